@@ -1,0 +1,1 @@
+"""Frames in, gesture events out. Nothing here does I/O."""

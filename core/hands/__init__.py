@@ -1,0 +1,1 @@
+"""Hands as data: layouts, frames, recordings, tracking and resampling."""

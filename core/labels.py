@@ -1,0 +1,26 @@
+"""The gestures that handcue knows by name."""
+
+MOVES = (
+    "swipe_left",
+    "swipe_right",
+    "swipe_up",
+    "swipe_down",
+    "circle",
+    "draw_v",
+    "draw_x",
+    "draw_plus",
+)
+FINGERS_AND_WRIST = ("tap", "pinch", "grab", "expand", "rotate_cw", "rotate_ccw")
+BACK_AND_FORTH = ("wave", "deny", "knob")
+POSES = ("one", "two", "three", "four", "ok", "menu", "thumbs_up", "thumbs_down")
+LABELS = MOVES + FINGERS_AND_WRIST + BACK_AND_FORTH + POSES
+
+NONE = "none"
+
+# What a gesture becomes in a mirror. All others stay themselves.
+MIRRORED = {
+    "swipe_left": "swipe_right",
+    "swipe_right": "swipe_left",
+    "rotate_cw": "rotate_ccw",
+    "rotate_ccw": "rotate_cw",
+}

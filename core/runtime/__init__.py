@@ -1,0 +1,1 @@
+"""Bundles, and the machinery that runs their ONNX graphs."""

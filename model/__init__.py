@@ -1,0 +1,1 @@
+"""Networks, data sets, training and scoring. Needs the `train` extra."""

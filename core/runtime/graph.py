@@ -1,0 +1,170 @@
+"""Run an ONNX file, with its eigen nodes computed by the chosen route.
+
+A Python operator inside ONNX Runtime costs more in copying than the kernel does in arithmetic.
+So the graph is cut at each eigen node, and the pieces run as sessions of their own.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from os import PathLike
+
+import onnx
+import onnxruntime
+from google.protobuf.message import DecodeError
+from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
+
+from handcue.arrays import Array
+from handcue.errors import BundleError
+from handcue.runtime.eigen import (
+    DOMAIN,
+    OPERATOR,
+    EigenRoute,
+    MatrixLog,
+    load_kernel_log,
+    load_torch_log,
+    resolve_route,
+)
+
+_LOAD_ERRORS = (
+    OSError,
+    DecodeError,
+    onnx.checker.ValidationError,
+    onnx.shape_inference.InferenceError,
+    ort_errors.Fail,
+    ort_errors.InvalidArgument,
+    ort_errors.InvalidGraph,
+    ort_errors.NotImplemented,
+)
+
+
+class Graph:
+    """A loaded ONNX file. `run` may be called from several threads at once.
+
+    `input_shapes` gives each input's dimensions, a name standing for a dynamic one. `eigen` is
+    the route in use, with "auto" resolved. Raises `BundleError` if the file cannot be loaded.
+    """
+
+    def __init__(self, path: str | PathLike[str], eigen: EigenRoute = "auto") -> None:
+        self.eigen = resolve_route(eigen)
+        try:
+            model = onnx.load(path, format="protobuf", load_external_data=False)
+            onnx.checker.check_model(model)
+            self._steps = _plan(model, self.eigen)
+        except _LOAD_ERRORS as error:
+            raise BundleError("bad_bundle", f"Cannot load {path} as ONNX: {error}") from error
+        self.input_shapes: dict[str, tuple[int | str, ...]] = {
+            value.name: tuple(
+                dim.dim_param or dim.dim_value for dim in value.type.tensor_type.shape.dim
+            )
+            for value in model.graph.input
+        }
+        self.output_names = [value.name for value in model.graph.output]
+
+    def run(self, feeds: dict[str, Array]) -> list[Array]:
+        """The outputs, in the file's order."""
+        tensors = feeds.copy()
+        for step in self._steps:
+            step(tensors)
+        return [tensors[name] for name in self.output_names]
+
+
+class _SessionStep:
+    def __init__(self, model: onnx.ModelProto) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.inter_op_num_threads = 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Memory patterns are cached for each input shape, and batches come in every size.
+        options.enable_mem_pattern = False
+        self._session = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+        )
+        self._inputs = [value.name for value in model.graph.input]
+        self._outputs = [value.name for value in model.graph.output]
+
+    def __call__(self, tensors: dict[str, Array]) -> None:
+        results = self._session.run(self._outputs, {name: tensors[name] for name in self._inputs})
+        tensors.update(zip(self._outputs, results, strict=True))
+
+
+class _EigenStep:
+    def __init__(self, node: onnx.NodeProto, matrix_log: MatrixLog) -> None:
+        self._input, self._output = node.input[0], node.output[0]
+        self._floor = onnx.helper.get_node_attr_value(node, "floor")
+        self._matrix_log = matrix_log
+
+    def __call__(self, tensors: dict[str, Array]) -> None:
+        tensors[self._output] = self._matrix_log(tensors[self._input], self._floor)
+
+
+def _plan(model: onnx.ModelProto, route: EigenRoute) -> list[_SessionStep | _EigenStep]:
+    if route == "onnx" or not any(map(_is_eigen, model.graph.node)):
+        return [_SessionStep(model)]
+    matrix_log = load_kernel_log() if route == "kernel" else load_torch_log()
+    # Tensors that cross a cut become inputs, which must state their types.
+    model = onnx.shape_inference.infer_shapes(model)
+    stages = _stages(model.graph)
+    steps: list[_SessionStep | _EigenStep] = []
+    for index, nodes in enumerate(stages):
+        if _is_eigen(nodes[0]):
+            steps.append(_EigenStep(nodes[0], matrix_log))
+        else:
+            needed_later = {value.name for value in model.graph.output}
+            needed_later.update(*map(_reads, stages[index + 1 :]))
+            steps.append(_SessionStep(_submodel(model, nodes, needed_later)))
+    return steps
+
+
+def _stages(graph: onnx.GraphProto) -> list[list[onnx.NodeProto]]:
+    """The nodes in running order: each eigen node alone, and between them all the others.
+
+    A node runs as early as it can. What waits behind an eigen node is then only what depends on
+    it, and few tensors cross the cut.
+    """
+    stages: list[list[onnx.NodeProto]] = [[]]
+    ready_at: dict[str, int] = {}
+    for node in graph.node:
+        if _is_eigen(node):
+            stages += [[node], []]
+            stage = len(stages) - 1
+        else:
+            stage = max((ready_at.get(name, 0) for name in _reads([node])), default=0)
+            stages[stage].append(node)
+        ready_at.update(dict.fromkeys(node.output, stage))
+    return [nodes for nodes in stages if nodes]
+
+
+def _submodel(
+    model: onnx.ModelProto, nodes: Sequence[onnx.NodeProto], needed_later: set[str]
+) -> onnx.ModelProto:
+    graph = model.graph
+    types = {value.name: value for value in (*graph.value_info, *graph.input, *graph.output)}
+    made = {name for node in nodes for name in node.output}
+    read = set(_reads(nodes)) - made
+    weights = [weight for weight in graph.initializer if weight.name in read]
+    inputs = (read - {weight.name for weight in weights}) & types.keys()
+    outputs = made & needed_later
+    part = onnx.helper.make_graph(
+        nodes,
+        graph.name,
+        [types[name] for name in sorted(inputs)],
+        [types.get(name, onnx.ValueInfoProto(name=name)) for name in sorted(outputs)],
+        weights,
+    )
+    return onnx.helper.make_model(
+        part,
+        ir_version=model.ir_version,
+        opset_imports=model.opset_import,
+        functions=[function for function in model.functions if function.domain != DOMAIN],
+    )
+
+
+def _reads(nodes: Iterable[onnx.NodeProto]) -> Iterator[str]:
+    """The names that the nodes read, from inside the bodies of loops and branches too."""
+    for node in nodes:
+        yield from filter(None, node.input)
+        for attribute in node.attribute:
+            yield from _reads(attribute.g.node)
+
+
+def _is_eigen(node: onnx.NodeProto) -> bool:
+    return node.domain == DOMAIN and node.op_type == OPERATOR

@@ -1,0 +1,103 @@
+"""Write a torch module as one self-contained ONNX file."""
+
+import copy
+import io
+import warnings
+from os import PathLike
+from typing import Any
+
+import onnx
+import onnxscript.optimizer
+import torch
+from onnxscript import ir
+from torch import Tensor, nn
+
+from handcue.exporters.log_function import OPSET, log_function
+from handcue.model.spd import BiMap, LogEig
+from handcue.model.spd.functional import bilinear_map
+from handcue.runtime.eigen import DOMAIN, OPERATOR
+
+
+def export_graph(
+    module: nn.Module,
+    inputs: dict[str, Tensor],
+    output_names: list[str],
+    path: str | PathLike[str],
+    dynamic: dict[str, dict[int, str]],
+    *,
+    floor_binds: bool = True,
+) -> None:
+    """Trace `module(*inputs.values())` in eval mode, with each `LogEig` as one eigen node.
+
+    `dynamic` names the axes of inputs and outputs that may vary, as {"frames": {0: "batch"}}.
+    Pass `floor_binds=False` if a ridge keeps every eigenvalue above the floor: the node's body
+    of standard operators is then shorter and faster.
+    """
+    traced = io.BytesIO()
+    with warnings.catch_warnings():
+        # The tracing exporter takes under a second, and keeps a GRU over dynamic time as one node.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        # A GRU's checks of its input sizes, and advice to pass its state in, as we do.
+        warnings.filterwarnings("ignore", category=torch.jit.TracerWarning, module="torch.nn")
+        warnings.filterwarnings("ignore", "Exporting a model to ONNX with a batch_size other")
+        torch.onnx.export(
+            _exportable(copy.deepcopy(module)).eval(),
+            tuple(inputs.values()),
+            traced,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=output_names,
+            dynamic_axes=dynamic,
+            opset_version=OPSET,
+            custom_opsets={DOMAIN: 1},
+            dynamo=False,
+        )
+    model = _simplified(onnx.load_from_string(traced.getvalue()))
+    if any(node.domain == DOMAIN for node in model.graph.node):
+        model.functions.append(log_function(floor_binds))
+    onnx.checker.check_model(model)
+    onnx.save(model, path, format="protobuf")
+
+
+def _simplified(traced: onnx.ModelProto) -> onnx.ModelProto:
+    """Fold constants and shape arithmetic, and drop the notes that name source files."""
+    model = ir.from_proto(traced)
+    onnxscript.optimizer.optimize(model)
+    ir.passes.common.ClearMetadataAndDocStringPass()(model)
+    return ir.to_proto(model)
+
+
+def _exportable(module: nn.Module) -> nn.Module:
+    """Replace, in place, the layers whose training form has no ONNX operators."""
+    if isinstance(module, LogEig):
+        return _TracedLogEig(module.floor)
+    if isinstance(module, BiMap):
+        return _FrozenBiMap(module.weight.detach())
+    for name, child in module._modules.items():
+        if child is not None:
+            setattr(module, name, _exportable(child))
+    return module
+
+
+class _EigenNode(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, matrices: Tensor, floor: float) -> Tensor:
+        # Tracing needs only the shape: the node below replaces whatever happens here.
+        return matrices.clone()
+
+    @staticmethod
+    def symbolic(graph: Any, matrices: Any, floor: float) -> Any:
+        return graph.op(f"{DOMAIN}::{OPERATOR}", matrices, floor_f=floor).setType(matrices.type())
+
+
+class _TracedLogEig(LogEig):
+    def forward(self, matrices: Tensor) -> Tensor:
+        return _EigenNode.apply(matrices, self.floor)
+
+
+class _FrozenBiMap(nn.Module):
+    def __init__(self, weight: Tensor) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(weight, requires_grad=False)
+
+    def forward(self, matrices: Tensor) -> Tensor:
+        return bilinear_map(matrices, self.weight)

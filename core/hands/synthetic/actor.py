@@ -64,12 +64,9 @@ class Actor:
         """The least time in which going to this posture does not look like a gesture."""
         change = to - self.posture
         curl = change[skeleton.KNUCKLE_BEND] + change[skeleton.MIDDLE_BEND]
-        return max(
-            0.35,
-            float(np.linalg.norm(change[POSITION])) / CASUAL_TRAVEL,
-            float(np.linalg.norm(change[TURN]) + np.linalg.norm(change[FACING]) / 2) / CASUAL_TURN,
-            max(abs(curl.mean()), abs(curl[0]) / 1.5) / CASUAL_CURL,
-        )
+        turn = np.linalg.norm(change[TURN]) + np.linalg.norm(change[FACING]) / 2
+        arm = np.hypot(np.linalg.norm(change[POSITION]) / CASUAL_TRAVEL, turn / CASUAL_TURN)
+        return float(max(0.35, arm, max(abs(curl.mean()), abs(curl[0]) / 1.5) / CASUAL_CURL))
 
     def ease(self, to: Array, haste: float = 1.0, lift: float = 0) -> None:
         """Go to a posture without meaning anything by it."""
@@ -132,7 +129,7 @@ class Actor:
 
     def _come_back(self, to: Array, stroke_seconds: float) -> None:
         """Between repeats: slower than the stroke, and often slack-fingered and in an arc."""
-        seconds = max(self.casual_seconds(to) / 2.2, min(1.7 * stroke_seconds, 1.3), 0.5)
+        seconds = max(self.casual_seconds(to) / 2.2, min(1.7 * stroke_seconds, 1.6), 0.5)
         seconds *= self.rng.uniform(1, 1.4)
         curl = np.abs(to - self.posture)[skeleton.MIDDLE_BEND].max()
         if curl > 30:  # fingers that open again after a grab must not look like `expand`

@@ -12,7 +12,7 @@ Item = TypeVar("Item")
 
 
 def pick(rng: np.random.Generator, items: Sequence[Item]) -> Item:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:

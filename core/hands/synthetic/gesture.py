@@ -1,10 +1,11 @@
 """How a gesture is described: the same for the named labels and for invented ones."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from handcue.arrays import Array
 from handcue.hands.synthetic.chance import Seed, pick
 from handcue.hands.synthetic.shapes import DISTINCT_FACINGS, Facing, Shape, similar_shape
 from handcue.hands.synthetic.skeleton import orientation, rotation
@@ -34,8 +35,7 @@ class Key(NamedTuple):
     time: float = 1.0  # relative time taken to get here
 
 
-@dataclass(frozen=True)
-class Form:
+class Form(NamedTuple):
     """One way to make a gesture. With a single key it is a held pose."""
 
     shapes: tuple[Shape, ...]  # to start from; here and in `facings` the first is the textbook's
@@ -71,21 +71,21 @@ class Form:
             # The trace is 1 + 2 cos(angle): these are some 60 to 120 degrees away.
             traces = np.einsum("fij,ij->f", orientation(np.array(DISTINCT_FACINGS)), now)
             nearest = np.argsort(np.abs(traces - 1))[:2]
-            return replace(self, facings=(DISTINCT_FACINGS[rng.choice(nearest)],))
+            return self._replace(facings=(DISTINCT_FACINGS[rng.choice(nearest)],))
         old, new = self.shapes[0], similar_shape(rng, self.shapes[0])
         while any(key.shape == new for key in self.keys):
             new = similar_shape(rng, old)
         keys = tuple(key._replace(shape=new) if key.shape == old else key for key in self.keys)
-        return replace(self, shapes=(new,), keys=keys)
+        return self._replace(shapes=(new,), keys=keys)
 
-    def _moved(self, matrix: np.ndarray) -> "Form":
+    def _moved(self, matrix: Array) -> "Form":
         """The movement under a (3, 3) rotation or reflection."""
         handedness = np.linalg.det(matrix)
         keys = tuple(
             key._replace(at=vector(matrix @ key.at), turn=vector(handedness * matrix @ key.turn))
             for key in self.keys
         )
-        return replace(self, keys=keys)
+        return self._replace(keys=keys)
 
     def _distance(self, other: "Form") -> float:
         pairs = zip(self.keys, other.keys, strict=True)
@@ -104,10 +104,10 @@ class Gesture:
         """A similar but distinct class: one finger, the facing or the direction differs."""
         rng = np.random.default_rng(rng)
         form = self.forms[0]
-        textbook = replace(form, shapes=form.shapes[:1], facings=form.facings[:1])
+        textbook = form._replace(shapes=form.shapes[:1], facings=form.facings[:1])
         return Gesture(f"{self.label}_{rng.integers(16**6):06x}", (textbook.varied(rng),))
 
 
-def vector(values: np.ndarray) -> Vector:
+def vector(values: Array) -> Vector:
     x, y, z = values.tolist()
     return x, y, z

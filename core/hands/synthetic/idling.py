@@ -90,6 +90,18 @@ def _lower_and_raise(actor: Actor, seconds: float) -> None:
     actor.wait(seconds / 3)
 
 
+def _shift(actor: Actor, seconds: float) -> None:
+    """Brisk changes of place, too short or too much in depth for a swipe."""
+    actor.ease(resting_posture(actor))
+    centre, end = actor.posture, actor.time + seconds
+    sizes = _sizes(0.3, 12, 6)
+    sizes[POSITION][2] = 0.7
+    while actor.time < end:
+        to = centre + sizes * actor.rng.uniform(-1, 1, N_CHANNELS)
+        actor.ease(to, haste=actor.rng.uniform(1.3, 2.2))
+        actor.wait(actor.rng.uniform(0.5, 1.5))
+
+
 def _fidget(actor: Actor, seconds: float) -> None:
     actor.ease(resting_posture(actor, (SLACK, ANY)))
     sizes = _sizes(0.08, 9, actor.rng.uniform(12, 28))
@@ -128,6 +140,7 @@ def _talk(actor: Actor, seconds: float) -> None:
 NON_GESTURES: dict[str, Callable[[Actor, float], None]] = {
     **{name: partial(_keep_still, stances) for name, stances in STILL.items()},
     "drift": _drift,
+    "shift": _shift,
     "lower_and_raise": _lower_and_raise,
     "fidget": _fidget,
     "typing": _type,

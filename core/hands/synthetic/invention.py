@@ -27,6 +27,15 @@ from handcue.hands.synthetic.skeleton import orientation, rotation
 
 FACINGS = (*DISTINCT_FACINGS, TO_CAMERA, RAISED, AHEAD, THUMB_BELOW)
 EVERYDAY_SHAPES = (OPEN, FLAT, POINT, POINT, TWO_POINT, FIST, CLAW, BEAK)
+MOVING_PARTS = (
+    *("arm",) * 4,
+    *("fingers",) * 2,
+    "wrist",
+    "arm wrist",
+    "arm fingers",
+    "wrist fingers",
+    "arm wrist fingers",
+)
 LATITUDE = 0.7  # people copy a new gesture more closely than one they have known for years
 
 
@@ -46,10 +55,8 @@ def _pose(rng: np.random.Generator, facing: Facing) -> Form:
 
 
 def _movement(rng: np.random.Generator, facing: Facing) -> Form:
-    travels, turns, reshapes = pick(
-        rng, ("100", "100", "100", "100", "010", "001", "001", "110", "101", "011", "111")
-    )
-    path = _path(rng) if travels == "1" else np.zeros((pick(rng, (2, 2, 3)), 3))
+    parts = pick(rng, MOVING_PARTS)
+    path = _path(rng) if "arm" in parts else np.zeros((pick(rng, (2, 2, 3)), 3))
     curved = len(path) > 6
     # The wrist and the fingers change once, or change and come back.
     phase = np.linspace(0, 1, len(path))
@@ -58,10 +65,10 @@ def _movement(rng: np.random.Generator, facing: Facing) -> Form:
     phase /= phase.max()
 
     axis = int(rng.integers(3))
-    degrees = rng.uniform(0.6, 1) * (95, 150, 65)[axis] * pick(rng, (-1, 1)) * int(turns)
+    degrees = rng.uniform(0.6, 1) * (95, 150, 65)[axis] * pick(rng, (-1, 1)) * ("wrist" in parts)
     turn = orientation(np.array(facing))[:, axis] * degrees
     first = pick(rng, EVERYDAY_SHAPES) if rng.random() < 0.6 else random_shape(rng)
-    second = _other_shape(rng, first) if reshapes == "1" else first
+    second = _other_shape(rng, first) if "fingers" in parts else first
     keys = [
         Key(vector(at), vector(turn * (done - 0.5)), second if done > 0.5 else first, time)
         for at, done, time in zip(path, phase, rng.uniform(0.8, 1.25, len(path)), strict=True)

@@ -4,8 +4,6 @@ Textbook forms follow the training recordings of SHREC'17, '21 and '22; the othe
 also do. Paths and turns are as the person sees them, with either hand.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from handcue.hands.synthetic.gesture import Form, Gesture, Key, Range, Vector, vector
@@ -15,6 +13,7 @@ from handcue.hands.synthetic.shapes import (
     BEAK,
     CALIPER,
     CLAW,
+    DIAL,
     EASY_FLAT,
     EDGE_ON,
     FIST,
@@ -27,6 +26,7 @@ from handcue.hands.synthetic.shapes import (
     PINCHED,
     POINT,
     RAISED,
+    RELAXED,
     SPLAYED,
     TO_CAMERA,
     TO_FACE,
@@ -50,17 +50,35 @@ def _swipe(direction: Vector, facings: tuple[Facing, ...], flicked: tuple[Facing
         SWIPING,
         facings,
         (Key(), Key(direction)),
-        seconds=Range(0.3, 0.65, 0.9),
-        size=Range(1.0, 1.35, 2.4),
+        seconds=Range(0.3, 0.65, 0.8),
+        size=Range(1.1, 1.25, 2.4),
         sweep=Range(10, 45, 100),
         linger=Range(0, 0.12, 0.6),
     )
-    arm = replace(
-        usual, seconds=Range(0.35, 0.6, 1), size=Range(1.5, 2.8, 5), sweep=Range(0, 20, 60)
+    arm = usual._replace(
+        seconds=Range(0.35, 0.6, 1), size=Range(1.5, 2.8, 5), sweep=Range(0, 20, 60)
     )
-    flash = replace(usual, seconds=Range(0.15, 0.28, 0.45), size=Range(1.2, 1.6, 2.6))
-    wrist = replace(flash, facings=flicked, size=Range(0.25, 0.5, 0.9), sweep=Range(65, 85, 120))
-    return usual, arm, flash, replace(wrist, seconds=Range(0.15, 0.35, 0.6))
+    flash = usual._replace(seconds=Range(0.15, 0.28, 0.45), size=Range(1.2, 1.6, 2.6))
+    wrist = flash._replace(facings=flicked, size=Range(0.25, 0.5, 0.9), sweep=Range(65, 85, 120))
+    return usual, arm, flash, wrist._replace(seconds=Range(0.15, 0.35, 0.6))
+
+
+def _flick(turn: Vector, facings: tuple[Facing, ...], *changes: tuple[Shape, Shape]) -> Forms:
+    """A swipe with the elbow on a desk: no wind-up, and the wrist stays where it is."""
+    drift = vector(np.cross(turn, (0, 0, -1)) / np.linalg.norm(turn))
+    return tuple(
+        Form(
+            (start,),
+            facings,
+            (Key(turn=vector(-0.2 * np.array(turn))), Key(drift, turn, end)),
+            seconds=Range(0.15, 0.3, 0.5),
+            size=Range(0.05, 0.2, 0.45),
+            turning=Range(0.85, 1, 1.25),
+            linger=Range(0.05, 0.3, 0.8),
+            latitude=0.6,
+        )
+        for start, end in changes
+    )
 
 
 def _drawing(seconds: float, *paths: tuple[tuple[float, float], ...], blend: float = 0.2) -> Forms:
@@ -100,7 +118,7 @@ def _shake(shapes: tuple[Shape, ...], size: Range, sweep: Range) -> Forms:
     return form, form.mirrored()
 
 
-def _twist(degrees: float, rise: float = 0.35) -> Vector:
+def _twist(degrees: float, rise: float = 0.2) -> Vector:
     """Clockwise about a forearm that points ahead and up."""
     return vector(degrees * np.array([0, rise, -1]) / np.hypot(rise, 1))
 
@@ -108,7 +126,7 @@ def _twist(degrees: float, rise: float = 0.35) -> Vector:
 def _rotations() -> Forms:
     """Clockwise: a dial turned with the fingertips, an upright hand tipped, a flat hand rolled."""
     dial = Form(
-        (CLAW, CALIPER, OPEN, POINT, Shape("cc@@", "opposed", 0.7)),
+        (DIAL, CLAW, CALIPER, OPEN, POINT, Shape("cc@@", "opposed", 0.7)),
         (RAISED, TO_CAMERA, AHEAD),
         (Key(turn=_twist(-22)), Key(turn=_twist(68))),
         seconds=Range(0.35, 0.8, 1.3),
@@ -121,8 +139,9 @@ def _rotations() -> Forms:
     return (
         dial,
         dial,
-        replace(dial, keys=tipped, facings=(TO_CAMERA, RAISED), pivot=0.45),
-        replace(dial, keys=rolled, facings=(Facing(12, 5, 45),), shapes=(CLAW, OPEN), pivot=0.2),
+        dial._replace(keys=(Key(), Key(turn=_twist(85, 0.5))), facings=(Facing(45, 0, 70),)),
+        dial._replace(keys=tipped, facings=(TO_CAMERA, RAISED), pivot=0.45),
+        dial._replace(keys=rolled, facings=(Facing(12, 5, 45),), shapes=(CLAW, OPEN), pivot=0.2),
     )
 
 
@@ -142,7 +161,7 @@ def _fetch(starts: tuple[Shape, ...], end: Shape) -> Form:
     """Reach out, close the fingers on something, and bring it back."""
     reach = (-0.2, 0.3, -1)
     keys = (Key(), Key(reach), Key(reach, (-15, 0, 0), end, 0.7), Key((0, 0, -0.2), (-8, 0, 0)))
-    return replace(_closing(starts, end), keys=keys, seconds=Range(0.8, 1.4, 2.0), blend=0.45)
+    return _closing(starts, end)._replace(keys=keys, seconds=Range(0.8, 1.4, 2.0), blend=0.45)
 
 
 def _taps() -> Forms:
@@ -160,21 +179,30 @@ def _taps() -> Forms:
     return (
         poke,
         poke,
-        replace(poke, keys=click, shapes=(POINT,)),
-        replace(poke, keys=press, shapes=(POINT, TWO_POINT), facings=(Facing(22, 8, 8),)),
+        poke._replace(
+            keys=(Key(), Key((-0.1, -0.2, -1), (-40, 0, 0)), Key((0, 0, -0.4), (-8, 0, 0)))
+        ),
+        poke._replace(keys=click, shapes=(POINT,)),
+        poke._replace(keys=press, shapes=(POINT, TWO_POINT), facings=(Facing(22, 8, 8),)),
     )
 
 
 def _knobs() -> Forms:
     form = Form(
-        (CLAW, CLAW, Shape("ccee", "opposed", 0.8), Shape("((cc", "opposed", 1.0)),
+        (
+            DIAL,
+            CLAW,
+            Shape("ccee", "opposed", 0.8),
+            Shape("((((", "opposed", 1.0),
+            Shape("|((c", "opposed", 1.0),
+        ),
         (Facing(48, 8, 30), RAISED, Facing(20, 8, 30)),
         (Key(turn=_twist(-32)), Key(turn=_twist(36)), Key(turn=_twist(-32))),
         seconds=Range(0.4, 0.9, 1.3),
         turning=Range(0.65, 1, 1.5),
         passes=Range(1.6, 2.6, 4.4),
         linger=Range(0, 0, 0.1),
-        pivot=0.3,
+        pivot=0.15,
         blend=0.25,
     )
     return form, form, form.mirrored()
@@ -188,17 +216,31 @@ def _count(*shapes: Shape) -> Forms:
 def _thumb(*facings: Facing) -> Forms:
     thumbs = ("up", "up", "hitched", "low", "out")
     fists = ("@@@@", "@@@@", "eeee", "e@@@")
-    return (Form(tuple(Shape(f, thumb, 0.1) for thumb in thumbs for f in fists), facings),)
+    shapes = tuple(Shape(fist, thumb, 0.1) for thumb in thumbs for fist in fists)
+    return (Form(shapes, facings, latitude=0.85),)
 
 
 def _mirrored(forms: Forms) -> Forms:
     return tuple(form.mirrored() for form in forms)
 
 
+_TWO_SLACK = Shape("||ee", "easy", 0.2)
 _RIGHTWARD = _swipe(
     (1, 0, 0),
     (EDGE_ON, LOW_EDGE_ON, UPRIGHT_EDGE_ON, TO_CAMERA, RAISED, PALM_DOWN, PALM_DOWN),
     (EDGE_ON, LOW_EDGE_ON, LOW_EDGE_ON, UPRIGHT_EDGE_ON, Facing(15, 8, 40)),
+)
+_RIGHTWARD += _flick(
+    (0, -62, -22), (EDGE_ON, LOW_EDGE_ON), (RELAXED, EASY_FLAT), (_TWO_SLACK, _TWO_SLACK)
+)
+_UPWARD_FLICKS = _flick(
+    (60, 0, 0),
+    (Facing(25, 10, 8), AHEAD),
+    (RELAXED, EASY_FLAT),
+    (Shape("//ee", "easy"), _TWO_SLACK),
+)
+_DOWNWARD_FLICKS = _flick(
+    (-72, 0, 0), (AHEAD, RAISED), (EASY_FLAT, Shape("////", "out")), (RELAXED, RELAXED)
 )
 _LEVEL = (PALM_DOWN, Facing(25, 10, 8))
 _WIDE = (OPEN, SPLAYED, EASY_FLAT)
@@ -207,8 +249,10 @@ _APART = (Shape("|@@@", "opposed"), Shape("|eee", "out"), CALIPER)
 _FORMS: dict[str, Forms] = {
     "swipe_left": _mirrored(_RIGHTWARD),
     "swipe_right": _RIGHTWARD,
-    "swipe_up": _swipe((0, 1, 0), (*FRONTAL, *_LEVEL, PALM_UP, ACROSS), (*_LEVEL, PALM_UP)),
-    "swipe_down": _swipe((0, -1, 0), (*FRONTAL, *_LEVEL, LOW_EDGE_ON), (*_LEVEL, AHEAD)),
+    "swipe_up": _swipe((0, 1, 0), (*FRONTAL, *_LEVEL, PALM_UP, ACROSS), (*_LEVEL, PALM_UP))
+    + _UPWARD_FLICKS,
+    "swipe_down": _swipe((0, -1, 0), (*FRONTAL, *_LEVEL, LOW_EDGE_ON), (*_LEVEL, AHEAD))
+    + _DOWNWARD_FLICKS,
     "circle": _drawing(
         2.0,
         *(_circle(start, way) for start in (180, 90, -90, 20) for way in (-390, 380)),
@@ -235,8 +279,7 @@ _FORMS: dict[str, Forms] = {
         _closing(_APART, Shape("oeee", "index"), (0, 0, -0.1)),
         _fetch(_APART, PINCHED),
         _closing((Shape("||||", "opposed"), OPEN), BEAK),
-        replace(
-            _closing((Shape("|(((", "opposed"),), Shape("o(cc", "index")),
+        _closing((Shape("|(((", "opposed"),), Shape("o(cc", "index"))._replace(
             linger=Range(0, 0.1, 0.25),  # any longer and it would be `ok`
         ),
     ),
@@ -248,7 +291,7 @@ _FORMS: dict[str, Forms] = {
         _fetch(_WIDE, Shape("eeee", "over", 0.2)),
     ),
     "expand": tuple(
-        replace(_closing(starts, end, (0, 0.05, -0.2)), seconds=Range(0.15, 0.35, 0.55))
+        _closing(starts, end, (0, 0.05, -0.2))._replace(seconds=Range(0.15, 0.35, 0.55))
         for starts, end in (
             ((FIST, BEAK, LOOSE_FIST), SPLAYED),
             ((BEAK, FIST), SPLAYED),
@@ -259,12 +302,11 @@ _FORMS: dict[str, Forms] = {
     "rotate_ccw": _mirrored(_rotations()),
     "wave": (
         *_shake(_WIDE, Range(0.1, 0.4, 1.0), Range(25, 38, 65)),
-        replace(
-            _shake(_WIDE, Range(0.02, 0.05, 0.1), Range(14, 22, 36))[0],
+        _shake(_WIDE, Range(0.02, 0.05, 0.1), Range(14, 22, 36))[0]._replace(
             pivot=ELBOW,
         ),
     ),
-    "deny": _shake((POINT, Shape("|eee", "over")), Range(0.02, 0.2, 0.45), Range(24, 36, 55)),
+    "deny": _shake((POINT, Shape("|eee", "over")), Range(0.02, 0.2, 0.45), Range(19, 34, 55)),
     "knob": _knobs(),
     "one": (Form((POINT, Shape("|eee", "over")), (TO_CAMERA, TO_CAMERA, TO_FACE, RAISED)),),
     "two": _count(
@@ -302,17 +344,17 @@ _FORMS: dict[str, Forms] = {
         Facing(5, 0, 90, -15),
         Facing(10, 0, 90, 40),
         Facing(12, 0, 90, 75),
-        Facing(42, 0, 88, 15),
-        Facing(35, 0, 85, 60),
+        Facing(32, 0, 88, 15),
+        Facing(30, 0, 85, 60),
     ),
     "thumbs_down": _thumb(
         Facing(-12, 0, -85, 35),
-        Facing(-5, 0, -80, 5),
-        Facing(0, 0, -62, 20),
+        Facing(-14, 0, -80, 5),
+        Facing(-16, 0, -70, 20),
         Facing(-28, 0, -85, 25),
         Facing(-10, 0, -90, 60),
         Facing(-15, 0, -90, 88),
-        Facing(12, 0, -85, 65),
+        Facing(-4, 0, -85, 65),
     ),
 }
 

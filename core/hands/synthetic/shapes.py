@@ -12,25 +12,25 @@ from handcue.hands.synthetic.performer import Performer
 FINGER_STATES = {
     "|": (2, 8),  # straight
     "(": (18, 28),  # relaxed
-    "c": (28, 52),  # round a ball
+    "c": (26, 46),  # round a ball
     "o": (48, 60),  # in a ring with the thumb
     "/": (58, 24),  # bent at the knuckle
     "?": (6, 84),  # hooked
-    "e": (52, 80),  # loosely curled
-    "@": (78, 100),  # in a fist
+    "e": (50, 74),  # loosely curled
+    "@": (73, 92),  # in a fist
 }
 # Out from the fingers, in front of the palm, curl.
 THUMB_STATES = {
     "up": (64, 4, -4),
     "hitched": (74, 0, -32),
-    "low": (46, 8, 12),
+    "low": (49, 6, 10),
     "out": (52, 12, 10),
     "easy": (32, 24, 28),
     "beside": (17, 14, 26),
-    "opposed": (24, 46, 32),
+    "opposed": (24, 44, 22),
     "over": (-2, 36, 78),  # across curled fingers
-    "tucked": (-24, 27, 100),
-    "forward": (-8, 46, 60),
+    "tucked": (-22, 28, 85),
+    "forward": (-6, 44, 48),
 }
 TOUCHES = {
     "index": (1, 0, 0, 0),
@@ -77,6 +77,7 @@ EASY_FLAT = Shape("||||", "easy", 0.3)
 RELAXED = Shape("((((", "easy")
 CUPPED = Shape("((cc", "easy", 0.3)
 CLAW = Shape("cccc", "opposed", 0.9)
+DIAL = Shape("((cc", "opposed", 0.9)
 LOOSE_FIST = Shape("eeee", "beside", 0.2)
 FIST = Shape("@@@@", "over", 0.1)
 BEAK = Shape("////", "all", 0.0)

@@ -15,7 +15,7 @@ from handcue.hands.synthetic.performer import Performer
 # How far people stray, at most, in degrees.
 FACING_LATITUDE = np.array([22, 18, 25, 14])
 SHAPE_LATITUDE = np.repeat([10, 9, 4, 10, 9, 20, 0], [4, 4, 4, 1, 1, 1, 4])
-PATH_LATITUDE = np.array([22, 22, 15])
+PATH_LATITUDE = np.array([20, 16, 13])
 TEXTBOOK_VARIETY = 0.25  # up to here, only a gesture's first form is used
 
 

@@ -55,7 +55,7 @@ def perform(
     """Rest, then each item with its preparation, stroke and return, and rest after each.
 
     An item is a `Gesture`, or a name in `GESTURES` or `NON_GESTURES`. `jitter` is the deviation of
-    each coordinate's noise, in metres. `variety` runs from 0, the textbook, to 1, all that people do.
+    each coordinate's noise, in metres. `variety` runs from 0 (textbook) to 1 (all that people do).
     """
     if isinstance(script, str):
         raise InputError("bad_option", f"script must be a list of names, such as [{script!r}]")

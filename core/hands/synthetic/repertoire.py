@@ -217,7 +217,7 @@ def _thumb(*facings: Facing) -> Forms:
     thumbs = ("up", "up", "hitched", "low", "out")
     fists = ("@@@@", "@@@@", "eeee", "e@@@")
     shapes = tuple(Shape(fist, thumb, 0.1) for thumb in thumbs for fist in fists)
-    return (Form(shapes, facings, latitude=0.85),)
+    return (Form(shapes, facings, latitude=0.7),)
 
 
 def _mirrored(forms: Forms) -> Forms:
@@ -338,10 +338,10 @@ _FORMS: dict[str, Forms] = {
         Form((OPEN, SPLAYED, EASY_FLAT), (TO_FACE, Facing(52, 22, 172), Facing(80, 12, 170))),
     ),
     "thumbs_up": _thumb(
-        Facing(14, 0, 88, 10),
-        Facing(0, 0, 85, 0),
-        Facing(0, 0, 65, 15),
-        Facing(5, 0, 90, -15),
+        Facing(18, 0, 88, 10),
+        Facing(10, 0, 85, 0),
+        Facing(14, 0, 68, 15),
+        Facing(14, 0, 90, -15),
         Facing(10, 0, 90, 40),
         Facing(12, 0, 90, 75),
         Facing(32, 0, 88, 15),
@@ -354,7 +354,7 @@ _FORMS: dict[str, Forms] = {
         Facing(-28, 0, -85, 25),
         Facing(-10, 0, -90, 60),
         Facing(-15, 0, -90, 88),
-        Facing(-4, 0, -85, 65),
+        Facing(-8, 0, -85, 65),
     ),
 }
 

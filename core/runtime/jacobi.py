@@ -12,11 +12,12 @@ bit for bit in any batch. Matrices that cannot be solved this way (not finite, a
 """
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from numba import njit
 
-from handcue.arrays import Array, compiled
+from handcue.arrays import Array, Function, compiled
 from handcue.runtime.lanes import (
     LANES,
     any_positive,
@@ -30,14 +31,22 @@ from handcue.runtime.lanes import (
 # Up to this size a block of matrices stays in the first-level cache.
 MAX_SIZE = 16
 _MAX_ENTRIES = MAX_SIZE * MAX_SIZE
+# The size of every network's Gaussians. Code compiled for it alone is a fifth faster.
+_USUAL_SIZE = 10
 # Twice what the slowest matrices of that size need.
 _MAX_SWEEPS = 24
 # Relative to the trace. Below it, the squares of dot products would underflow in float32.
 _MIN_PIVOT = 1e-13
 # Squared cosines between columns. A pair under the first is orthogonal to rounding error; a sweep
 # that meets no pair over the second is the last.
-_ORTHOGONAL = 1e-7**2
-_CONVERGED = 1e-4**2
+_ORTHOGONAL = 5e-7**2
+_CONVERGED = 1e-5**2
+
+
+def _inlined(function: Function) -> Function:
+    """Compile into each caller, where a constant size unrolls the loops."""
+    options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return cast(Function, njit(forceinline=True, **options)(function))
 
 
 @compiled
@@ -46,7 +55,14 @@ def log_matrices(matrices: Array, floor: float, logs: Array) -> int:
 
     Both arrays are float32 (count, n, n), with n ≤ MAX_SIZE.
     """
-    count, size, _ = matrices.shape
+    if matrices.shape[1] == _USUAL_SIZE:
+        return _log_blocks(matrices, int(np.intp(_USUAL_SIZE)), floor, logs)
+    return _log_blocks(matrices, matrices.shape[1], floor, logs)
+
+
+@_inlined
+def _log_blocks(matrices: Array, size: int, floor: float, logs: Array) -> int:
+    count = len(matrices)
     vectors = stack_lanes(_MAX_ENTRIES, np.float32)
     values = stack_lanes(MAX_SIZE, np.float32)
     weighted = stack_lanes(MAX_SIZE, np.float32)
@@ -54,7 +70,7 @@ def log_matrices(matrices: Array, floor: float, logs: Array) -> int:
     n_unsolved = 0
     for start in range(0, count, LANES):
         n_lanes = min(LANES, count - start)
-        n_unsolved += _decompose(matrices, start, n_lanes, floor, values, vectors)
+        n_unsolved += _decompose(matrices, size, start, n_lanes, floor, values, vectors)
         for k in range(size):
             for lane in range(n_lanes):
                 value = scalars(values)[k * LANES + lane]
@@ -69,7 +85,7 @@ def log_matrices(matrices: Array, floor: float, logs: Array) -> int:
                     total += weighted[k] * vectors[k * size + column]
                 products[row * size + column] = total
                 products[column * size + row] = total
-        _store(products, logs, start, n_lanes)
+        _store(products, size * size, logs, start, n_lanes)
     return n_unsolved
 
 
@@ -77,37 +93,32 @@ def log_matrices(matrices: Array, floor: float, logs: Array) -> int:
 def decompose_matrices(matrices: Array, floor: float, values: Array, vectors: Array) -> int:
     """Write unsorted eigenpairs, and return how many matrices were not solved.
 
-    `matrices` is float32 (count, n, n), with n ≤ MAX_SIZE. `values` is (count, 1, n), and
+    `matrices` is float32 (count, n, n), with n ≤ MAX_SIZE. `values` is (count, n), and
     `vectors` is (count, n, n) with an eigenvector in each row.
     """
-    count = len(matrices)
+    count, size, _ = matrices.shape
     block_values = stack_lanes(MAX_SIZE, np.float32)
     block_vectors = stack_lanes(_MAX_ENTRIES, np.float32)
     n_unsolved = 0
     for start in range(0, count, LANES):
         n_lanes = min(LANES, count - start)
-        n_unsolved += _decompose(matrices, start, n_lanes, floor, block_values, block_vectors)
-        _store(block_values, values, start, n_lanes)
-        _store(block_vectors, vectors, start, n_lanes)
+        n_unsolved += _decompose(matrices, size, start, n_lanes, floor, block_values, block_vectors)
+        _store(block_values, size, values, start, n_lanes)
+        _store(block_vectors, size * size, vectors, start, n_lanes)
     return n_unsolved
 
 
-@compiled
+@_inlined
 def _decompose(
-    matrices: Array, start: int, n_lanes: int, shift: float, values: Any, vectors: Any
+    matrices: Array, size: int, start: int, n_lanes: int, shift: float, values: Any, vectors: Any
 ) -> int:
     """Eigenpairs of one block; vector k starts at `vectors[k * n]`. Returns the number unsolved."""
-    size = matrices.shape[1]
-    trace = _factorise(matrices, start, n_lanes, shift, vectors)
+    trace = _factorise(matrices, size, start, n_lanes, shift, vectors)
     unconverged = _orthogonalise(vectors, size)
     for k in range(size):
-        squared_norm = if_above(unconverged, 0, math.nan, 0)
-        for i in range(k * size, (k + 1) * size):
-            squared_norm += vectors[i] * vectors[i]
+        squared_norm = if_above(unconverged, 0, math.nan, _dot(vectors, k, k, size))
         values[k] = squared_norm * trace - shift
-        inverse_norm = 1 / sqrt(squared_norm)
-        for i in range(k * size, (k + 1) * size):
-            vectors[i] *= inverse_norm
+        _scale(vectors, k, 1 / sqrt(squared_norm), size)
     # A failed pivot spreads to the last column.
     n_unsolved = 0
     for lane in range(n_lanes):
@@ -115,16 +126,17 @@ def _decompose(
     return n_unsolved
 
 
-@compiled
-def _factorise(matrices: Array, start: int, n_lanes: int, shift: float, columns: Any) -> Any:
+@_inlined
+def _factorise(
+    matrices: Array, size: int, start: int, n_lanes: int, shift: float, columns: Any
+) -> Any:
     """Write the Cholesky factor of (A + shift·I) / trace by columns, and return that trace."""
-    size = matrices.shape[1]
     for i in range(size * size):
         columns[i] = lanes_of(0, np.float32)
     for lane in range(n_lanes):
         for row in range(size):
             for column in range(row + 1):
-                entry = matrices[start + lane, row, column]
+                entry = matrices[np.uintp(start + lane), row, column]
                 scalars(columns)[(column * size + row) * LANES + lane] = entry
     trace = lanes_of(size * shift, np.float32)
     for k in range(size):
@@ -146,51 +158,82 @@ def _factorise(matrices: Array, start: int, n_lanes: int, shift: float, columns:
     return trace
 
 
-@compiled
+@_inlined
 def _orthogonalise(columns: Any, size: int) -> Any:
-    """Rotate pairs of columns until all are orthogonal. Returns 1 in lanes that never got there."""
-    cosines = stack_lanes(MAX_SIZE, np.float32)
-    sines = stack_lanes(MAX_SIZE, np.float32)
+    """Rotate pairs of columns until all are orthogonal. Returns 1 in lanes that never got there.
+
+    These are fast Givens rotations, with half the multiplications: within a sweep the cosines are
+    left out, and column k stands for itself times √weights[k].
+    """
+    weights = stack_lanes(MAX_SIZE, np.float32)
+    squared_norms = stack_lanes(MAX_SIZE, np.float32)
+    shears = stack_lanes(MAX_SIZE, np.float32)
     # A round-robin tournament: the pairs of a round share no column, so the processor overlaps
     # their square roots and divisions. With an even size, the last column meets the one left over.
     n_rounds = size - 1 + size % 2
     first_pair, end_pair = size % 2, (size + 1) // 2
     active = lanes_of(1, np.float32)
     for _ in range(_MAX_SWEEPS):
+        for k in range(size):
+            weights[k] = lanes_of(1, np.float32)
+            squared_norms[k] = _dot(columns, k, k, size)
         unconverged = lanes_of(0, np.float32)
         for turn in range(n_rounds):
+            # A bit for each pair that some lane rotates. Late sweeps rotate few.
+            rotated_pairs = 0
             for pair in range(first_pair, end_pair):
                 p, q = _pairing(turn, pair, n_rounds)
-                pp = qq = pq = lanes_of(0, np.float32)
-                for i in range(size):
-                    x, y = columns[p * size + i], columns[q * size + i]
-                    pp += x * x
-                    qq += y * y
-                    pq += x * y
-                overlap = pq * pq * active
-                unconverged = if_above(overlap, _CONVERGED * pp * qq, 1, unconverged)
-                half_gap = 0.5 * (qq - pp)
+                product = _dot(columns, p, q, size) * active
+                shear_p, shear_q = weights[q] * product, weights[p] * product
+                overlap, norms = shear_p * shear_q, squared_norms[p] * squared_norms[q]
+                unconverged = if_above(overlap, _CONVERGED * norms, 1, unconverged)
+                rotates = if_above(overlap, _ORTHOGONAL * norms, 1, 0)
+                if not any_positive(rotates):
+                    continue
+                rotated_pairs |= 1 << pair
+                half_gap = 0.5 * (squared_norms[q] - squared_norms[p])
                 radius = sqrt(half_gap * half_gap + overlap)
-                tangent = pq / if_above(half_gap, 0, half_gap + radius, half_gap - radius)
-                sines[pair] = if_above(overlap, _ORTHOGONAL * pp * qq, tangent, 0)
+                radius = if_above(half_gap, 0, radius, 0 - radius)
+                # The rotation's tangent is `step` times the columns' true dot product.
+                step = if_above(rotates, 0, 1 / (half_gap + radius), 0)
+                squared_cosine = if_above(rotates, 0, 0.5 + 0.5 * half_gap / radius, 1)
+                shears[p], shears[q] = shear_p * step, shear_q * step
+                weights[p] *= squared_cosine
+                weights[q] *= squared_cosine
+                squared_norms[p] -= overlap * step
+                squared_norms[q] += overlap * step
             for pair in range(first_pair, end_pair):
-                tangent = sines[pair]
-                cosines[pair] = 1 / sqrt(1 + tangent * tangent)
-                sines[pair] = tangent * cosines[pair]
-            for pair in range(first_pair, end_pair):
+                if not rotated_pairs >> pair & 1:
+                    continue
                 p, q = _pairing(turn, pair, n_rounds)
-                cosine, sine = cosines[pair], sines[pair]
+                shear_p, shear_q = shears[p], shears[q]
                 for i in range(size):
                     x, y = columns[p * size + i], columns[q * size + i]
-                    columns[p * size + i] = cosine * x - sine * y
-                    columns[q * size + i] = sine * x + cosine * y
+                    columns[p * size + i] = x - shear_p * y
+                    columns[q * size + i] = y + shear_q * x
+        for k in range(size):
+            _scale(columns, k, sqrt(weights[k]), size)
         active = unconverged
         if not any_positive(active):
             break
     return active
 
 
-@compiled
+@_inlined
+def _dot(columns: Any, p: int, q: int, size: int) -> Any:
+    total = lanes_of(0, np.float32)
+    for i in range(size):
+        total += columns[p * size + i] * columns[q * size + i]
+    return total
+
+
+@_inlined
+def _scale(columns: Any, k: int, factor: Any, size: int) -> None:
+    for i in range(size):
+        columns[k * size + i] *= factor
+
+
+@_inlined
 def _pairing(turn: int, pair: int, n_rounds: int) -> tuple[int, int]:
     """The two columns `pair` places either side of `turn`, on a circle of `n_rounds`."""
     ahead, behind = turn + pair, turn - pair
@@ -199,12 +242,11 @@ def _pairing(turn: int, pair: int, n_rounds: int) -> tuple[int, int]:
     return ahead - n_rounds * (ahead >= n_rounds), behind + n_rounds * (behind < 0)
 
 
-@compiled
-def _store(block: Any, target: Array, start: int, n_lanes: int) -> None:
+@_inlined
+def _store(block: Any, n_entries: int, target: Array, start: int, n_lanes: int) -> None:
     """Copy lane `l` of a block to `target[start + l]`."""
-    _, n_rows, n_columns = target.shape
+    flat = target.flat
     for lane in range(n_lanes):
-        for row in range(n_rows):
-            for column in range(n_columns):
-                entry = scalars(block)[(row * n_columns + column) * LANES + lane]
-                target[start + lane, row, column] = entry
+        for i in range(n_entries):
+            # An unsigned index spares Numba's test for a negative one.
+            flat[np.uintp((start + lane) * n_entries + i)] = scalars(block)[i * LANES + lane]

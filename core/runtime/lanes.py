@@ -9,15 +9,19 @@ Numba's disk cache watches only the file of the compiled function: after an edit
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
-from numba import types
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 # One AVX-512 register of float32.
 LANES = 16
+
+# Numba's annotations count the typing context as an argument, which callers do not pass.
+intrinsic: Callable[..., Any] = extending.intrinsic
 
 
 class Lanes(types.Type):
@@ -32,7 +36,8 @@ class Lanes(types.Type):
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.scalar).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+        vector = ir.VectorType(element, LANES)
+        super().__init__(manager, lanes, vector)  # type: ignore[no-untyped-call]
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, source: Any, target: Lanes) -> Any:
@@ -65,7 +70,7 @@ def lanes_of(typing: Any, value: Any, dtype: Any) -> Any:
     return result(value, dtype), emit
 
 
-@intrinsic(prefer_literal=True)
+@intrinsic
 def stack_lanes(typing: Any, count: Any, dtype: Any) -> Any:
     """Uninitialised, aligned room for `count` (a constant) lane values on the caller's stack."""
     if not isinstance(count, types.IntegerLiteral):

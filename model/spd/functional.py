@@ -8,6 +8,8 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import pad
 
+from handcue.arrays import HAS_NUMBA
+
 # cuSOLVER's batched solver fails, or asks for gigabytes of workspace, on very large batches.
 MAX_EIGH_BATCH = 8192
 
@@ -26,20 +28,18 @@ def gaussian_map(samples: Tensor, ridge: float = 0.0, unbiased: bool = False) ->
             mean = moments[..., -1:]
             moments = moments + (moments - mean * mean.transpose(-1, -2)) / (n_samples - 1)
         if ridge:
-            moments = moments + ridge * torch.eye(
-                int(size), dtype=moments.dtype, device=moments.device
-            )
+            moments = moments + ridge * torch.eye(size, dtype=moments.dtype, device=moments.device)
         return moments
 
 
 def rectify(matrices: Tensor, floor: float) -> Tensor:
     """Raise the eigenvalues of symmetric matrices (..., n, n) to at least `floor`."""
-    return _Spectral.apply(_at_least_float32(matrices), floor, torch.clone, torch.ones_like)
+    return _spectral(_at_least_float32(matrices), floor, torch.clone, torch.ones_like)
 
 
 def matrix_log(matrices: Tensor, floor: float) -> Tensor:
     """U log(max(Λ, floor)) Uᵀ of symmetric matrices (..., n, n)."""
-    return _Spectral.apply(_at_least_float32(matrices), floor, torch.log, torch.reciprocal)
+    return _spectral(_at_least_float32(matrices), floor, torch.log, torch.reciprocal)
 
 
 def bilinear_map(matrices: Tensor, weights: Tensor) -> Tensor:
@@ -80,7 +80,7 @@ class _Spectral(torch.autograd.Function):
         derivative: Callable[[Tensor], Tensor],
     ) -> Tensor:
         with torch.autocast(matrices.device.type, enabled=False):
-            values, vectors = _eigenpairs(matrices)
+            values, vectors = _eigenpairs(matrices, floor)
             floored = values.clamp(min=floor)
             mapped = function(floored)
             ctx.save_for_backward(values, vectors, mapped, derivative(floored) * (values > floor))
@@ -104,11 +104,34 @@ class _Spectral(torch.autograd.Function):
             return vectors @ (loewner * rotated) @ vectors.mT, None, None, None
 
 
-def _eigenpairs(matrices: Tensor) -> tuple[Tensor, Tensor]:
-    """Eigenvalues (..., n) and eigenvectors in columns (..., n, n)."""
+_spectral: Callable[..., Tensor] = _Spectral.apply
+
+
+def _eigenpairs(matrices: Tensor, floor: float) -> tuple[Tensor, Tensor]:
+    """Eigenvalues (..., n), in any order, and eigenvectors in columns (..., n, n)."""
     flat = matrices.reshape(-1, *matrices.shape[-2:])
-    values, vectors = zip(*map(torch.linalg.eigh, flat.split(MAX_EIGH_BATCH)), strict=True)
-    return torch.cat(values).view(matrices.shape[:-1]), torch.cat(vectors).view(matrices.shape)
+    on_kernel = HAS_NUMBA and flat.is_cpu and flat.dtype == torch.float32
+    values, vectors = _kernel_eigh(flat, floor) if on_kernel else _chunked_eigh(flat)
+    return values.view(matrices.shape[:-1]), vectors.view(matrices.shape)
+
+
+def _kernel_eigh(matrices: Tensor, floor: float) -> tuple[Tensor, Tensor]:
+    """The serving kernel, which on small matrices is faster and more accurate than LAPACK."""
+    from handcue.runtime.jacobi import MAX_SIZE, decompose_matrices
+
+    if matrices.shape[-1] > MAX_SIZE:
+        return _chunked_eigh(matrices)
+    values, rows = matrices.new_empty(matrices.shape[:-1]), matrices.new_empty(matrices.shape)
+    source = matrices.detach().contiguous().numpy()
+    if decompose_matrices(source, float(floor), values.numpy(), rows.numpy()):
+        unsolved = ~values.isfinite().all(-1)
+        values[unsolved], rows.mT[unsolved] = _chunked_eigh(matrices[unsolved])
+    return values, rows.mT
+
+
+def _chunked_eigh(matrices: Tensor) -> tuple[Tensor, Tensor]:
+    values, vectors = zip(*map(torch.linalg.eigh, matrices.split(MAX_EIGH_BATCH)), strict=True)
+    return torch.cat(values), torch.cat(vectors)
 
 
 def _at_least_float32(tensor: Tensor) -> Tensor:

@@ -46,6 +46,7 @@ class VecMat(nn.Module):
     def __init__(self, size: int) -> None:
         super().__init__()
         rows, columns = torch.triu_indices(size, size)
+        self.size = size
         self.out_features = len(rows)
         self.register_buffer("positions", rows * size + columns, persistent=False)
         self.register_buffer("is_diagonal", rows == columns, persistent=False)

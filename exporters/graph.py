@@ -7,15 +7,17 @@ from os import PathLike
 from typing import Any
 
 import onnx
-import onnxscript.optimizer
 import torch
-from onnxscript import ir
 from torch import Tensor, nn
 
 from handcue.exporters.log_function import OPSET, log_function
-from handcue.model.spd import BiMap, LogEig
+from handcue.exporters.simplify import simplified
+from handcue.model.spd import BiMap, LogEig, VecMat
 from handcue.model.spd.functional import bilinear_map
 from handcue.runtime.eigen import DOMAIN, OPERATOR
+
+# Up to this size, a product with a selection matrix beats ONNX Runtime's entry-by-entry `Gather`.
+_MAX_DENSE_VECMAT = 12
 
 
 def export_graph(
@@ -38,8 +40,9 @@ def export_graph(
         # The tracing exporter takes under a second, and keeps a GRU over dynamic time as one node.
         warnings.simplefilter("ignore", DeprecationWarning)
         # A GRU's checks of its input sizes, and advice to pass its state in, as we do.
-        warnings.filterwarnings("ignore", category=torch.jit.TracerWarning, module="torch.nn")
+        warnings.filterwarnings("ignore", "Converting a tensor", module="torch.nn")
         warnings.filterwarnings("ignore", "Exporting a model to ONNX with a batch_size other")
+        warnings.filterwarnings("ignore", "Constant folding - Only steps=1")
         torch.onnx.export(
             _exportable(copy.deepcopy(module)).eval(),
             tuple(inputs.values()),
@@ -51,27 +54,21 @@ def export_graph(
             custom_opsets={DOMAIN: 1},
             dynamo=False,
         )
-    model = _simplified(onnx.load_from_string(traced.getvalue()))
+    model = simplified(onnx.load_from_string(traced.getvalue()))
     if any(node.domain == DOMAIN for node in model.graph.node):
         model.functions.append(log_function(floor_binds))
     onnx.checker.check_model(model)
     onnx.save(model, path, format="protobuf")
 
 
-def _simplified(traced: onnx.ModelProto) -> onnx.ModelProto:
-    """Fold constants and shape arithmetic, and drop the notes that name source files."""
-    model = ir.from_proto(traced)
-    onnxscript.optimizer.optimize(model)
-    ir.passes.common.ClearMetadataAndDocStringPass()(model)
-    return ir.to_proto(model)
-
-
 def _exportable(module: nn.Module) -> nn.Module:
-    """Replace, in place, the layers whose training form has no ONNX operators."""
+    """Replace, in place, the layers whose training form has no ONNX operators, or slow ones."""
     if isinstance(module, LogEig):
         return _TracedLogEig(module.floor)
     if isinstance(module, BiMap):
         return _FrozenBiMap(module.weight.detach())
+    if isinstance(module, VecMat) and module.size <= _MAX_DENSE_VECMAT:
+        return _DenseVecMat(module)
     for name, child in module._modules.items():
         if child is not None:
             setattr(module, name, _exportable(child))
@@ -91,7 +88,17 @@ class _EigenNode(torch.autograd.Function):
 
 class _TracedLogEig(LogEig):
     def forward(self, matrices: Tensor) -> Tensor:
-        return _EigenNode.apply(matrices, self.floor)
+        return _EigenNode.apply(matrices, self.floor)  # type: ignore[no-untyped-call]
+
+
+class _DenseVecMat(VecMat):
+    def __init__(self, layer: VecMat) -> None:
+        super().__init__(layer.size)
+        basis = torch.eye(layer.size**2).view(-1, layer.size, layer.size)
+        self.selection = nn.Parameter(layer(basis), requires_grad=False)
+
+    def forward(self, matrices: Tensor) -> Tensor:
+        return matrices.flatten(-2) @ self.selection
 
 
 class _FrozenBiMap(nn.Module):

@@ -106,6 +106,30 @@ def test_each_log_eig_is_one_node_with_its_floor(offline):
     assert floors == pytest.approx([1e-4, 1e-2])
 
 
+def test_fixed_sizes_are_not_computed_in_the_graph(offline):
+    assert "Shape" not in {node.op_type for node in onnx.load(offline[1]).graph.node}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_eigen_nodes_side_by_side_and_on_a_constant(tmp_path, route):
+    class Branches(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.low, self.high = LogEig(1e-2), LogEig(0.5)
+            self.reference = nn.Parameter(gaussian_map(torch.randn(9, 3)))
+
+        def forward(self, samples):
+            matrices = gaussian_map(samples)
+            return self.low(matrices) - self.high(matrices) + self.low(self.reference)
+
+    torch.manual_seed(0)
+    network, samples, path = Branches(), torch.randn(4, 2, 3), tmp_path / "branches.onnx"
+    dynamic = {"samples": {0: "batch", 1: "count"}}
+    export_graph(network, {"samples": torch.randn(2, 5, 3)}, ["out"], path, dynamic)
+    (out,) = Graph(path, route).run({"samples": samples.numpy()})
+    np.testing.assert_allclose(out, network(samples).detach(), atol=1e-4)
+
+
 def test_export_leaves_the_module_trainable(offline):
     network, _ = offline
     assert network.training
@@ -124,8 +148,8 @@ def test_file_runs_in_a_stock_session(streaming, tmp_path):
     np.savez(tmp_path / "feeds.npz", **feeds)
     script = (
         "import sys, numpy, onnxruntime;"
-        "outputs = onnxruntime.InferenceSession(sys.argv[1]).run(None, {**numpy.load('feeds.npz')});"
-        "numpy.save('scores.npy', outputs[0])"
+        "out = onnxruntime.InferenceSession(sys.argv[1]).run(None, {**numpy.load('feeds.npz')});"
+        "numpy.save('scores.npy', out[0])"
     )
     subprocess.run([sys.executable, "-c", script, path], cwd=tmp_path, check=True)
     np.testing.assert_allclose(

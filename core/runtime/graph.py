@@ -9,7 +9,7 @@ from os import PathLike
 
 import onnx
 import onnxruntime
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
 
 from handcue.arrays import Array
@@ -58,10 +58,17 @@ class Graph:
             for value in model.graph.input
         }
         self.output_names = [value.name for value in model.graph.output]
+        # Weights that no session holds: those that an eigen node reads directly.
+        eigen_inputs = set(_reads(filter(_is_eigen, model.graph.node)))
+        self._constants = {
+            weight.name: onnx.numpy_helper.to_array(weight).copy()
+            for weight in model.graph.initializer
+            if weight.name in eigen_inputs
+        }
 
     def run(self, feeds: dict[str, Array]) -> list[Array]:
         """The outputs, in the file's order."""
-        tensors = feeds.copy()
+        tensors = self._constants | feeds
         for step in self._steps:
             step(tensors)
         return [tensors[name] for name in self.output_names]

@@ -1,0 +1,34 @@
+"""Real-time hand gesture recognition: joints in, gesture events out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from handcue.detector.classify import Classification
+    from handcue.detector.events import Detection, Fault, Gesture, GestureEnd, Step
+    from handcue.detector.recognizer import Recognizer
+    from handcue.errors import BundleError, HandcueError, InputError
+    from handcue.runtime.bundle import Bundle
+
+__all__ = [
+    "Bundle",
+    "BundleError",
+    "Classification",
+    "Detection",
+    "Fault",
+    "Gesture",
+    "GestureEnd",
+    "HandcueError",
+    "InputError",
+    "Recognizer",
+    "Step",
+]
+_HOMES = ("errors", "detector.events", "detector.recognizer")
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `handcue --help` does not wait for Numba and ONNX Runtime."""
+    for home in _HOMES if name in __all__ else ():
+        if hasattr(module := import_module(f"handcue.{home}"), name):
+            return getattr(module, name)
+    raise AttributeError(f"module 'handcue' has no attribute {name!r}")

@@ -15,6 +15,9 @@ BACK_AND_FORTH = ("wave", "deny", "knob")
 POSES = ("one", "two", "three", "four", "ok", "menu", "thumbs_up", "thumbs_down")
 LABELS = MOVES + FINGERS_AND_WRIST + BACK_AND_FORTH + POSES
 
+# These last as long as the person likes, and still fire once.
+HELD = BACK_AND_FORTH + POSES
+
 NONE = "none"
 
 # What a gesture becomes in a mirror. All others stay themselves.

@@ -1,0 +1,73 @@
+"""Names the one gesture in a trimmed clip."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from handcue.arrays import Array
+from handcue.detector.listening import Listening
+from handcue.errors import InputError
+from handcue.hands.recording import Recording
+from handcue.hands.tracks import stretched, tracks_of
+from handcue.runtime.bundle import Bundle
+
+# A streaming network is shown this much stillness around a clip.
+_LEAD_STEPS, _TAIL_STEPS = 3, 5
+_SURE_STEPS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Classification:
+    """`label` is None if the clip shows none of the labels; `scores` ranks them all the same."""
+
+    label: str | None
+    confidence: float
+    scores: dict[str, float]
+
+
+def classify(bundle: Bundle, recording: Recording, listening: Listening) -> Classification:
+    manifest = bundle.manifest
+    listed = listening.among(manifest.labels)
+    spec = manifest.clip or manifest.stream
+    assert spec is not None
+    tracks = [track for track in tracks_of(recording, spec.rate_hz) if len(track.joints) > 1]
+    if not tracks:
+        raise InputError("no_hand", "No hand is in view in this clip for more than an instant.")
+    score = _clip_scores if manifest.clip else _stream_scores
+    columns = [0, *(1 + manifest.labels.index(label) for label in listed)]
+    by_hand = [score(bundle, track.joints).astype(float) + 1e-12 for track in tracks]
+    # Of two hands, the one that does a gesture counts.
+    scores = max(by_hand, key=lambda scores: scores[columns[1:]].max())[columns]
+    scores /= scores.sum()
+    ranked = sorted(zip(listed, scores[1:].tolist(), strict=True), key=lambda pair: -pair[1])
+    label, best = ranked[0]
+    is_gesture = best * 4 ** (2 * listening.sensitivity - 1) > scores[0]
+    return Classification(
+        label if is_gesture else None,
+        round(best if is_gesture else float(scores[0]), 4),
+        {label: round(value, 4) for label, value in ranked},
+    )
+
+
+def _clip_scores(bundle: Bundle, joints: Array) -> Array:
+    assert bundle.manifest.clip is not None
+    feeds = {"joints": stretched(joints, bundle.manifest.clip.n_frames)[None]}
+    return bundle.graphs["clip"].run(feeds)[0][0]
+
+
+def _stream_scores(bundle: Bundle, joints: Array) -> Array:
+    """Each label's share of the steps that show a gesture, and how sure the surest step is."""
+    assert bundle.manifest.stream is not None
+    hop, graph = bundle.manifest.stream.hop, bundle.graphs["stream"]
+    n_steps = _LEAD_STEPS + len(joints) // hop + _TAIL_STEPS
+    ticks = hop * (np.arange(n_steps)[:, None] - _LEAD_STEPS) + np.arange(hop + 1)
+    feeds = {
+        name: np.zeros((1, *map(int, shape[1:])), np.float32)
+        for name, shape in graph.input_shapes.items()
+        if name != "joints"
+    }
+    feeds["joints"] = joints[ticks.clip(0, len(joints) - 1)][None]
+    scores = graph.run(feeds)[0][0, :, 1:]
+    sureness = np.sort(scores.sum(1))[-_SURE_STEPS:].mean()
+    shares = (scores**2).sum(0) + 1e-12
+    return np.concatenate([[max(0, 1 - sureness)], sureness * shares / shares.sum()])

@@ -1,0 +1,25 @@
+"""The detector on a finished recording."""
+
+from handcue.detector.engine import Engine
+from handcue.detector.events import Detection, Event, detections
+from handcue.detector.listening import Listening
+from handcue.hands.recording import Recording
+from handcue.hands.tracks import check_timing
+from handcue.runtime.bundle import Bundle
+
+
+def events_of(
+    bundle: Bundle, recording: Recording, listening: Listening, trace: bool = False
+) -> list[Event]:
+    """Every event that a stream of this recording would get."""
+    engine = Engine(bundle)
+    stream = engine.open(recording.source, listening, trace)
+    engine.put_packed(stream, recording.packed, recording.n_frames)
+    engine.end(stream)
+    events = engine.advance().get(stream, [])
+    check_timing(engine.counts(stream))
+    return events
+
+
+def detect(bundle: Bundle, recording: Recording, listening: Listening) -> list[Detection]:
+    return detections(events_of(bundle, recording, listening))

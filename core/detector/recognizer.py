@@ -1,0 +1,82 @@
+"""The detector for one stream, as a library."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from handcue.detector.classify import Classification, classify
+from handcue.detector.engine import Engine
+from handcue.detector.events import Detection, Event, Fault
+from handcue.detector.listening import Listening
+from handcue.detector.offline import detect
+from handcue.errors import InputError, validated
+from handcue.hands.layouts import Source
+from handcue.hands.recording import Recording
+from handcue.runtime.bundle import Bundle
+
+
+@cache
+def _default_bundle() -> Bundle:
+    return Bundle.load()
+
+
+class Recognizer:
+    """Gives the events that the socket would, with no server. Use one for each stream and thread.
+
+    >>> recognizer = Recognizer(layout="canonical")
+    >>> events = recognizer.push({"t": 0, "hands": []})
+    >>> events += recognizer.end()
+    """
+
+    def __init__(
+        self,
+        layout: str = "canonical",
+        *,
+        only: Sequence[str] | None = None,
+        sensitivity: float = 0.5,
+        trace: bool = False,
+        model: Bundle | str | Path | None = None,
+    ) -> None:
+        self._source = validated(Source, {"layout": layout})
+        self._listening = validated(Listening, {"only": only, "sensitivity": sensitivity})
+        self._trace = trace
+        if isinstance(model, str | Path):
+            model = Bundle.load(model)
+        self._bundle = model or _default_bundle()
+        self.labels = self._listening.among(self._bundle.manifest.labels)
+        self._engine: Engine | None = None
+
+    def push(self, frame: Any) -> list[Event]:
+        """Take one frame. As on the socket, a bad one is skipped and gives an `error` event."""
+        return self.push_many([frame])
+
+    def push_many(self, frames: Iterable[Any]) -> list[Event]:
+        """Take frames in one go, which is faster than one by one and gives the same events."""
+        if self._engine is None:
+            self._engine = Engine(self._bundle)
+            self._stream = self._engine.open(self._source, self._listening, self._trace)
+        events: list[Event] = []
+        for frame in frames:
+            try:
+                self._engine.put(self._stream, frame)
+            except InputError as error:
+                events += self._engine.advance().get(self._stream, [])
+                events.append(Fault(code=error.code, message=error.message))
+        return events + self._engine.advance().get(self._stream, [])
+
+    def end(self) -> list[Event]:
+        """Close any gesture under way. The next frame starts a new stream."""
+        engine, self._engine = self._engine, None
+        if engine is None:
+            return []
+        engine.end(self._stream)
+        return engine.advance().get(self._stream, [])
+
+    def detect(self, frames: Iterable[Any]) -> list[Detection]:
+        """The gestures in a whole recording, apart from the stream under way."""
+        return detect(self._bundle, Recording.from_frames(self._source, frames), self._listening)
+
+    def classify(self, frames: Iterable[Any]) -> Classification:
+        """The one gesture in a trimmed clip."""
+        return classify(self._bundle, Recording.from_frames(self._source, frames), self._listening)

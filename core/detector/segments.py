@@ -1,0 +1,181 @@
+"""The rules by which one hand's segments open, fire and close.
+
+Only a critical point of the TDN, or the hand's coming or going, opens or closes a segment. Inside
+a segment each label gathers evidence from its scores, and the first to have enough fires. A
+segment fires at most once.
+"""
+
+from typing import Any
+
+from handcue.arrays import Array, compiled, record
+from handcue.hands.geometry import clockwise_turn, hand_length, palm_centre
+
+# A critical point can date a boundary at most this many steps back.
+HISTORY = 32
+# A held label fires again only after its score has stayed low for this long.
+_RELEASE_MS = 400.0
+_RELEASED_BELOW = 0.3
+_TURN = 3
+
+SEGMENT = record(
+    ("n_steps", "i8"),  # since the hand appeared
+    ("opened_at", "i8"),  # the step to which the start is dated
+    ("gap", "i8"),  # steps between the two heads
+    ("n_dissimilar", "i8"),  # steps in a row above the TDN's threshold
+    ("fired", "i8"),  # the column of the label that fired, or 0
+    ("last_fired", "i8"),
+    ("fired_tick", "f8"),
+    ("held_tick", "f8"),  # when the label that fired last was last seen
+    ("start", "f8"),
+    ("hand_length", "f8"),
+    ("origin", "f8", (4,)),  # the palm's x, y, z and turn at the start
+    ("path", "f8", (HISTORY, 4)),  # the same over the last steps
+)
+RULES = record(
+    ("critical", "f8"),
+    ("closing_steps", "i8"),
+    ("floor", "f8"),
+    ("evidence", "f8"),
+    ("unlisted_weight", "f8"),
+    ("tick_ms", "f8"),
+    ("step_ms", "f8"),
+    ("trace", "?"),
+)
+OUTCOME = record(
+    ("is_notable", "?"),
+    ("is_critical", "?"),
+    ("dissimilarity", "f8"),
+    ("ended", "i8"),
+    ("ended_start", "f8"),
+    ("ended_end", "f8"),
+    ("ended_at", "f8", (3,)),
+    ("travel", "f8", (3,)),
+    ("turn", "f8"),
+    ("fired", "i8"),
+    ("fired_start", "f8"),
+    ("fired_at", "f8", (3,)),
+    ("confidence", "f8"),
+)
+# A label's role in a stream.
+UNLISTED, LISTED, HELD = range(3)
+
+
+@compiled
+def record_motion(segment: Any, joints: Array) -> None:
+    """Note where a step's `joints` (hop + 1, 21, 3) took the palm."""
+    turn = segment.path[segment.n_steps % HISTORY, _TURN]
+    for tick in range(1, len(joints)):
+        turn += clockwise_turn(joints[tick - 1], joints[tick])
+    segment.n_steps += 1
+    _place(segment, joints[-1], turn)
+
+
+@compiled
+def _place(segment: Any, joints: Array, turn: float) -> None:
+    here = segment.path[segment.n_steps % HISTORY]
+    for axis in range(3):
+        here[axis] = palm_centre(joints, axis)
+    here[_TURN] = turn
+    segment.hand_length = hand_length(joints)
+
+
+@compiled
+def begin_hand(segment: Any, rules: Any, tick: float, joints: Array, evidence: Array) -> None:
+    segment.n_steps = segment.last_fired = 0
+    _place(segment, joints[0], 0.0)
+    _open(segment, tick - rules.step_ms + rules.tick_ms, segment.n_steps, evidence)
+
+
+@compiled
+def _open(segment: Any, start: float, at: int, evidence: Array) -> None:
+    segment.start, segment.opened_at = start, at
+    segment.fired = segment.gap = segment.n_dissimilar = 0
+    for column in range(4):
+        segment.origin[column] = segment.path[at % HISTORY, column]
+    for label in range(len(evidence)):
+        evidence[label] = 0
+
+
+@compiled
+def close_segment(segment: Any, end: float, at: int, outcome: Any) -> None:
+    if not segment.fired:
+        return
+    outcome.is_notable = True
+    outcome.ended, outcome.ended_start = segment.fired, segment.start
+    outcome.ended_end = max(end, segment.start)
+    there = segment.path[at % HISTORY]
+    for axis in range(3):
+        outcome.ended_at[axis] = there[axis]
+        outcome.travel[axis] = (there[axis] - segment.origin[axis]) / segment.hand_length
+    outcome.turn = there[_TURN] - segment.origin[_TURN]
+    segment.fired = 0
+
+
+@compiled
+def cut_if_critical(
+    segment: Any, rules: Any, tick: float, lag: float, evidence: Array, outcome: Any
+) -> bool:
+    """Act on the TDN's verdict; `lag` is how many steps ago it puts the boundary.
+
+    Returns whether head 1 moves to this step.
+    """
+    segment.gap += 1
+    segment.n_dissimilar = segment.n_dissimilar + 1 if outcome.dissimilarity > rules.critical else 0
+    if segment.n_dissimilar < (rules.closing_steps if segment.fired else 1):
+        return False
+    lag = max(0.0, min(lag, HISTORY - 1.0, (tick - segment.start) / rules.step_ms))
+    boundary = tick - lag * rules.step_ms
+    if segment.fired and boundary < (segment.start + segment.fired_tick) / 2:
+        # That is the segment's own beginning: head 1 had stopped just short of it.
+        segment.gap = segment.n_dissimilar = 0
+        return True
+    at = max(segment.opened_at, segment.n_steps - int(lag + 0.5))
+    outcome.is_critical = True
+    close_segment(segment, boundary - rules.tick_ms, at, outcome)
+    _open(segment, boundary, at, evidence)
+    return True
+
+
+@compiled
+def weigh_scores(
+    segment: Any,
+    rules: Any,
+    roles: Array,
+    tick: float,
+    scores: Array,
+    evidence: Array,
+    outcome: Any,
+) -> None:
+    """Add a step's `scores` (labels + 1,) to the evidence, and fire if a label has enough."""
+    total = 1e-12
+    for label in range(len(scores)):
+        if label and roles[label] == UNLISTED:
+            scores[label] *= rules.unlisted_weight
+        total += scores[label]
+    for label in range(len(scores)):
+        scores[label] /= total
+
+    barred, last = 0, segment.last_fired
+    if last and roles[last] == HELD and (segment.fired or tick - segment.held_tick < _RELEASE_MS):
+        barred = last
+        if scores[last] > _RELEASED_BELOW:
+            segment.held_tick = tick
+    elif last and segment.start < segment.fired_tick - rules.step_ms:
+        # This segment reaches back over the last gesture, so it is that one seen again.
+        barred = last
+    if segment.fired:
+        return
+
+    best = 0
+    for label in range(1, len(scores)):
+        if roles[label] != UNLISTED and label != barred:
+            evidence[label] = max(0.0, evidence[label] + scores[label] - rules.floor)
+            if evidence[label] > rules.evidence and (not best or scores[label] > scores[best]):
+                best = label
+    if best:
+        segment.fired = segment.last_fired = outcome.fired = best
+        segment.fired_tick = segment.held_tick = tick
+        outcome.is_notable, outcome.fired_start = True, segment.start
+        outcome.confidence = scores[best]
+        for axis in range(3):
+            outcome.fired_at[axis] = segment.path[segment.n_steps % HISTORY, axis]

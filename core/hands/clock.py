@@ -1,0 +1,41 @@
+"""A stream's clock: tells a stray timestamp, which costs a frame, from a real jump."""
+
+from typing import Any
+
+import numpy as np
+
+from handcue.arrays import compiled, record
+
+# A hand unseen for this long is gone; shorter gaps are interpolated.
+BRIDGE_MS = 400.0
+# No sensor runs at 2,000 fps for this many frames: the client is counting seconds.
+_TINY_GAP_MS = 0.5
+_TINY_GAPS_IN_A_ROW = 20
+
+ON_TIME, REPEATED, STRAY, JUMPED, IN_SECONDS = range(5)
+
+CLOCK = record(("t", "f8"), ("before", "f8"), ("suspect", "f8"), ("n_tiny_gaps", "i8"))
+NEW_CLOCK = (-np.inf, -np.inf, np.nan, 0)
+
+
+@compiled
+def read_clock(clock: Any, t: float, has_hands: bool) -> int:
+    """Judge a frame's time `t` and move the clock. With no hand to lose, any leap ahead is fine."""
+    gap = t - clock.t
+    if gap == 0 or t == clock.suspect:
+        return REPEATED
+    if gap > 0 and (gap <= BRIDGE_MS or not has_hands):
+        verdict = ON_TIME
+    elif clock.before < t < clock.t and not t > clock.suspect:
+        # This frame or the last is out of place. Carrying on from here suits either.
+        clock.t = t
+        return STRAY
+    elif t > clock.suspect and (gap > 0 or t - clock.suspect <= BRIDGE_MS):
+        verdict = JUMPED
+    else:
+        clock.suspect = t
+        return STRAY
+    clock.before = clock.t if verdict == ON_TIME else t
+    clock.t, clock.suspect = t, np.nan
+    clock.n_tiny_gaps = clock.n_tiny_gaps + 1 if 0 < gap < _TINY_GAP_MS else 0
+    return IN_SECONDS if clock.n_tiny_gaps == _TINY_GAPS_IN_A_ROW else verdict

@@ -1,0 +1,264 @@
+"""Packed frames of many streams in, steady steps of canonical joints for each hand out.
+
+This is the one preprocessing path: serving, scoring and training all go through it. Each hand is
+resampled to a steady rate by its timestamps. A step is `hop` such ticks and the tick before them.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from handcue.arrays import Array, compiled, grown, record
+from handcue.hands.clock import (
+    BRIDGE_MS,
+    CLOCK,
+    IN_SECONDS,
+    JUMPED,
+    NEW_CLOCK,
+    REPEATED,
+    STRAY,
+    read_clock,
+)
+from handcue.hands.following import HAND, TRACK, leftmost_new_hand, match_hands, spare_slot
+from handcue.hands.frames import MAX_HANDS
+from handcue.hands.geometry import is_tracked, rightness
+from handcue.hands.joints import N_JOINTS
+from handcue.hands.layouts import LAYOUTS, Source
+
+FIRST_STEP, NEXT_STEP, HAND_GONE, STRAY_TIME, TIME_IN_SECONDS = range(5)
+
+STEP = record(
+    ("kind", "i4"),
+    ("track", "i4"),  # stream * MAX_HANDS + slot
+    ("hand", "i4"),  # the number that events report
+    ("side", "i4"),
+    ("t", "f8"),  # of the frame that caused this step
+    ("tick", "f8"),  # the time of its newest tick; for a fault, of the last good frame
+)
+_STREAM = record(
+    ("n_joints", "i8"),
+    ("n_frames", "i8"),
+    ("n_skipped", "i8"),
+    ("n_strays", "i8"),
+    ("is_in_seconds", "?"),
+    ("sources", "i4", (N_JOINTS, 2)),
+    ("axes", "f8", (3, 3)),
+)
+# Long recordings come out in blocks of this many steps, which bounds memory.
+_BLOCK = 1024
+# A tick within rounding of a frame's time belongs to that frame.
+_SLACK_MS = 1e-3
+
+
+class Tracker:
+    def __init__(self, rate_hz: float, hop: int) -> None:
+        self._tick_ms = 1000 / rate_hz
+        self.streams = np.zeros(0, _STREAM)
+        self._clocks = np.zeros(0, CLOCK)
+        self._tracks = np.zeros(0, TRACK)
+        self._ticks = np.zeros((0, hop + 1, N_JOINTS, 3), np.float32)
+        most_per_frame = MAX_HANDS * (int(BRIDGE_MS / self._tick_ms / hop) + 3) + 1
+        self._steps = np.zeros(_BLOCK + most_per_frame, STEP)
+        self._joints = np.zeros((len(self._steps), *self._ticks.shape[1:]), np.float32)
+
+    def resize(self, n_streams: int) -> None:
+        self.streams = grown(self.streams, n_streams)
+        self._clocks = grown(self._clocks, n_streams)
+        self._tracks = grown(self._tracks, n_streams * MAX_HANDS)
+        self._ticks = grown(self._ticks, n_streams * MAX_HANDS)
+
+    def reset(self, stream: int, source: Source) -> None:
+        layout = LAYOUTS[source.layout]
+        self.streams[stream] = (layout.n_joints, 0, 0, 0, False, layout.source_pairs, source.axes)
+        self._clocks[stream] = NEW_CLOCK
+        self._tracks["is_live"][stream * MAX_HANDS : (stream + 1) * MAX_HANDS] = False
+
+    def follow(self, packed: bytes, owners: Array) -> Iterator[tuple[Array, Array]]:
+        """Yield blocks of steps (n,) and their joints (n, hop + 1, 21, 3), in order of arrival.
+
+        `owners` gives the stream of each frame in `packed`. A block is valid until the next.
+        """
+        words = np.frombuffer(packed, np.int32)
+        while len(owners):
+            n_words, n_frames, n_steps = _follow(
+                words,
+                owners,
+                self.streams,
+                self._clocks,
+                self._tracks,
+                self._ticks,
+                self._tick_ms,
+                self._steps,
+                self._joints,
+            )
+            if n_steps:
+                yield self._steps[:n_steps], self._joints[:n_steps]
+            words, owners = words[n_words:], owners[n_frames:]
+
+
+@compiled
+def _follow(
+    words: Array,
+    owners: Array,
+    streams: Array,
+    clocks: Array,
+    all_tracks: Array,
+    ticks: Array,
+    tick_ms: float,
+    steps: Array,
+    step_joints: Array,
+) -> tuple[int, int, int]:
+    floats = words.view(np.float32)
+    time_words = np.empty(2, np.int32)
+    time = time_words.view(np.float64)
+    all_hands = np.empty(MAX_HANDS, HAND)
+    at = n_frames = 0
+    n = np.int64(0)
+    while n_frames < len(owners) and n < _BLOCK:
+        stream, clock = streams[owners[n_frames]], clocks[owners[n_frames]]
+        first = owners[n_frames] * MAX_HANDS
+        tracks = all_tracks[first : first + MAX_HANDS]
+        time_words[0], time_words[1], n_sent = words[at], words[at + 1], words[at + 2]
+        t, hands_at, hand_size = float(time[0]), at + 3, 2 + 3 * stream.n_joints
+        at = hands_at + n_sent * hand_size
+        n_frames += 1
+
+        has_hands = False
+        for slot in range(MAX_HANDS):
+            has_hands |= tracks[slot].is_live
+        last_t, is_end = clock.t, np.isnan(t)
+        verdict = JUMPED if is_end else read_clock(clock, t, has_hands)
+        if verdict == STRAY or verdict == IN_SECONDS:  # noqa: SIM109
+            steps[n].kind = STRAY_TIME if verdict == STRAY else TIME_IN_SECONDS
+            steps[n].track, steps[n].t, steps[n].tick = first, t, last_t
+            stream.n_strays += verdict == STRAY
+            stream.is_in_seconds |= verdict == IN_SECONDS
+            n += 1
+        if verdict == STRAY or verdict == REPEATED:  # noqa: SIM109
+            stream.n_skipped += 1
+            continue
+        for slot in range(MAX_HANDS):
+            if tracks[slot].is_live and (verdict == JUMPED or abs(t - tracks[slot].t) > BRIDGE_MS):
+                n = _drop(tracks[slot], first + slot, last_t if verdict == JUMPED else t, steps, n)
+        if is_end:
+            continue
+        stream.n_frames += 1
+
+        n_hands = 0
+        for index in range(n_sent):
+            hand, hand_at = all_hands[n_hands], hands_at + index * hand_size
+            hand.id, hand.side = words[hand_at], words[hand_at + 1]
+            _to_canonical(floats[hand_at + 2 :], stream, hand.joints)
+            n_hands += is_tracked(hand.joints)
+        hands = all_hands[:n_hands]
+        match_hands(hands, tracks, t)
+        for _ in range(n_hands):
+            index = leftmost_new_hand(hands)
+            if index < 0:
+                break
+            slot = hands[index].track = spare_slot(tracks)
+            if tracks[slot].is_live:
+                n = _drop(tracks[slot], first + slot, t, steps, n)
+            _begin(tracks[slot], hands[index], t, ticks[first + slot])
+        for slot in range(MAX_HANDS):
+            for index in range(n_hands):
+                if hands[index].track == slot:
+                    row = first + slot
+                    n = _resample(
+                        tracks[slot],
+                        row,
+                        hands[index],
+                        t,
+                        tick_ms,
+                        ticks[row],
+                        steps,
+                        step_joints,
+                        n,
+                    )
+    return at, n_frames, int(n)
+
+
+@compiled
+def _to_canonical(values: Array, stream: Any, joints: Array) -> None:
+    for joint in range(N_JOINTS):
+        a, b = 3 * stream.sources[joint, 0], 3 * stream.sources[joint, 1]
+        for axis in range(3):
+            total = 0.0
+            for k in range(3):
+                total += stream.axes[axis, k] * (values[a + k] + values[b + k])
+            joints[joint, axis] = total / 2
+
+
+@compiled
+def _blend(before: Array, after: Array, weight: float, out: Array) -> None:
+    for joint in range(N_JOINTS):
+        for axis in range(3):
+            out[joint, axis] = (1 - weight) * before[joint, axis] + weight * after[joint, axis]
+
+
+@compiled
+def _copy(joints: Array, out: Array) -> None:
+    for joint in range(N_JOINTS):
+        for axis in range(3):
+            out[joint, axis] = joints[joint, axis]
+
+
+@compiled
+def _begin(track: Any, hand: Any, t: float, ticks: Array) -> None:
+    track.is_live = track.is_fresh = track.is_taken = True
+    track.side, track.rightness, track.n_ticks = 0, 0.0, 0
+    track.t = track.next_tick = t
+    _copy(hand.joints, track.joints)
+    _copy(hand.joints, ticks[0])
+
+
+@compiled
+def _describe(track: Any, row: int, kind: int, t: float, tick: float, step: Any) -> None:
+    step.kind, step.track, step.t, step.tick = kind, row, t, tick
+    step.hand = track.id if track.id >= 0 else row % MAX_HANDS
+    step.side = track.side if track.side else 1 + (track.rightness >= 0)
+
+
+@compiled
+def _drop(track: Any, row: int, t: float, steps: Array, n: Any) -> Any:
+    track.is_live = False
+    if track.is_fresh:
+        return n
+    _describe(track, row, HAND_GONE, t, min(track.t, t), steps[n])
+    return n + 1
+
+
+@compiled
+def _resample(
+    track: Any,
+    row: int,
+    hand: Any,
+    t: float,
+    tick_ms: float,
+    ticks: Array,
+    steps: Array,
+    step_joints: Array,
+    n: Any,
+) -> Any:
+    hop = len(ticks) - 1
+    track.id = hand.id
+    if hand.side:
+        track.side = hand.side
+    while track.next_tick <= t + _SLACK_MS:
+        weight = min(1.0, (track.next_tick - track.t) / (t - track.t)) if t > track.t else 1.0
+        track.n_ticks += 1
+        _blend(track.joints, hand.joints, weight, ticks[track.n_ticks])
+        if track.n_ticks == hop:
+            track.rightness = 0.98 * track.rightness + max(-1.0, min(1.0, rightness(hand.joints)))
+            kind = FIRST_STEP if track.is_fresh else NEXT_STEP
+            _describe(track, row, kind, t, track.next_tick, steps[n])
+            for tick in range(hop + 1):
+                _copy(ticks[tick], step_joints[n, tick])
+            _copy(ticks[hop], ticks[0])
+            track.is_fresh, track.n_ticks = False, 0
+            n += 1
+        track.next_tick += tick_ms
+    track.t = t
+    _copy(hand.joints, track.joints)
+    return n

@@ -1,0 +1,65 @@
+"""A whole recording as steady tracks, one for each time a hand was in view."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from handcue.arrays import Array
+from handcue.errors import InputError
+from handcue.hands.clock import BRIDGE_MS
+from handcue.hands.recording import Recording
+from handcue.hands.tracker import FIRST_STEP, NEXT_STEP, Tracker
+
+SECONDS_ADVICE = "`t` advances by less than a millisecond a frame; send milliseconds, not seconds."
+
+
+@dataclass(frozen=True)
+class Track:
+    hand: int
+    times_ms: Array  # (n,)
+    joints: Array  # (n, 21, 3), canonical
+
+
+def check_timing(counts: Any) -> None:
+    """Refuse a recording whose times are in the wrong unit, given the tracker's `counts` of it."""
+    if counts.is_in_seconds:
+        raise InputError("bad_timestamp", SECONDS_ADVICE)
+    if counts.n_strays > 2 + counts.n_frames / 3:
+        raise InputError(
+            "bad_timestamp",
+            f"In {counts.n_strays} frames `t` falls, or leaps by more than {BRIDGE_MS:.0f}. "
+            "Send rising milliseconds, not microseconds.",
+        )
+
+
+def tracks_of(recording: Recording, rate_hz: float) -> list[Track]:
+    tracker = Tracker(rate_hz, hop=1)
+    tracker.resize(1)
+    tracker.reset(0, recording.source)
+    owners = np.zeros(recording.n_frames, np.int64)
+    blocks = [(s.copy(), j[:, 1].copy()) for s, j in tracker.follow(recording.packed, owners)]
+    check_timing(tracker.streams[0])
+    if not blocks:
+        return []
+    steps, joints = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
+    ticks = np.flatnonzero(steps["kind"] <= NEXT_STEP)
+    ticks = ticks[np.argsort(steps["track"][ticks], kind="stable")]
+    runs = np.split(ticks, np.flatnonzero(steps["kind"][ticks] == FIRST_STEP))[1:]
+    return [
+        Track(int(steps["hand"][run[0]]), steps["tick"][run], joints[run])
+        for run in sorted(runs, key=lambda run: run[0])
+    ]
+
+
+def stretched(joints: Array, n_frames: int) -> Array:
+    """`joints` (n, ...) interpolated to (n_frames, ...), keeping the first and last frames."""
+    return sampled(joints, np.linspace(0, len(joints) - 1, n_frames))
+
+
+def sampled(joints: Array, positions: Array) -> Array:
+    """`joints` (n, ...) interpolated at fractional frame `positions` (m,)."""
+    before = positions.astype(np.int64)
+    after = np.minimum(before + 1, len(joints) - 1)
+    weight = (positions - before).astype(joints.dtype).reshape(-1, *[1] * (joints.ndim - 1))
+    return joints[before] + weight * (joints[after] - joints[before])

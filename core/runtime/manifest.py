@@ -1,0 +1,53 @@
+"""What a bundle says about itself, in `manifest.json`."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+FORMAT_VERSION = 1
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Thresholds(_Frozen):
+    critical: float = Field(0.5, description="Dissimilarity that makes a critical point.")
+    closing_steps: int = Field(1, description="Such steps in a row that end a fired gesture.")
+    floor: float = Field(0.6, description="A score adds to a label's evidence what it has above.")
+    evidence: float = Field(0.6, description="The evidence at which a label fires.")
+    unlisted_weight: float = Field(0.3, description="Prior weight of labels outside `only`.")
+
+
+class StreamSpec(_Frozen):
+    """The bundle takes streams, through `stream.onnx` and `tdn.onnx`."""
+
+    rate_hz: float = Field(gt=0, le=240)
+    hop: int = Field(gt=0, le=100)
+    thresholds: Thresholds = Thresholds()
+    held: tuple[str, ...] = Field((), description="Labels that must be let go to fire again.")
+
+
+class ClipSpec(_Frozen):
+    """The bundle takes trimmed clips, through `clip.onnx`, stretched to `n_frames`."""
+
+    rate_hz: float = Field(gt=0, le=240)
+    n_frames: int = Field(gt=1, le=2000)
+
+
+class Manifest(_Frozen):
+    """Every graph's `scores` have one column for "no gesture", then one for each label."""
+
+    format_version: int = FORMAT_VERSION
+    labels: tuple[str, ...] = Field(min_length=1)
+    stream: StreamSpec | None = None
+    clip: ClipSpec | None = None
+    training: dict[str, Any] = Field({}, description="The recipe, seed and data behind it.")
+    scores: dict[str, float] = Field({}, description="Measured on the validation split.")
+    sha256: dict[str, str] = Field({}, description="The digest of each graph, by file name.")
+
+    @model_validator(mode="after")
+    def _takes_something(self) -> Self:
+        if self.stream is None and self.clip is None:
+            raise ValueError("it takes neither streams nor clips")
+        return self

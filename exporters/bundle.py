@@ -1,0 +1,105 @@
+"""Checkpoints to a bundle, refused unless ONNX gives what torch gives."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import torch
+
+from handcue.arrays import Array
+from handcue.errors import BundleError
+from handcue.exporters.graph import export_graph
+from handcue.hands.synthetic import perform
+from handcue.hands.tracks import stretched
+from handcue.model.networks.network import GraphSpec
+from handcue.model.training.checkpoint import Checkpoint
+from handcue.runtime.bundle import MANIFEST_FILE, digest
+from handcue.runtime.eigen import EigenRoute
+from handcue.runtime.graph import Graph
+from handcue.runtime.manifest import Manifest
+
+# Largest difference allowed in any output, as a share of that output's size (or of 1).
+TOLERANCE = 2e-3
+_ROUTES = tuple(route for route in get_args(EigenRoute) if route != "auto")
+
+
+def export_bundle(checkpoints: Sequence[Checkpoint], folder: Path) -> dict[str, float]:
+    """Write one bundle; a stream network and a clip network of the same labels may share it.
+
+    Returns each graph's largest difference from torch. On any fault `folder` is left as it was.
+    """
+    if folder.exists() and any(folder.iterdir()) and not (folder / MANIFEST_FILE).exists():
+        raise BundleError("exists", f"{folder} holds something other than a bundle.")
+    manifest = _merged(checkpoints)
+    graphs = {name: spec for one in checkpoints for name, spec in one.network().graphs().items()}
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = {name: Path(scratch, f"{name}.onnx") for name in graphs}
+        differences = {name: export_checked(spec, paths[name]) for name, spec in graphs.items()}
+        digests = {path.name: digest(path) for path in paths.values()}
+        text = manifest.model_copy(update={"sha256": digests}).model_dump_json(indent=2)
+        Path(scratch, MANIFEST_FILE).write_text(text + "\n", encoding="utf-8")
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in Path(scratch).iterdir():
+            shutil.copyfile(path, folder / path.name)
+    return differences
+
+
+def _merged(checkpoints: Sequence[Checkpoint]) -> Manifest:
+    fields: dict[str, object] = {}
+    training, scores = {}, {}
+    for checkpoint in checkpoints:
+        manifest = checkpoint.manifest
+        if manifest is None:
+            raise BundleError("unfinished", "Training is not finished; run it on with --resume.")
+        kind = "stream" if manifest.stream else "clip"
+        if kind in fields or fields.setdefault("labels", manifest.labels) != manifest.labels:
+            raise BundleError(
+                "mismatch", "A bundle joins one stream and one clip network, of the same labels."
+            )
+        fields[kind], training[kind] = getattr(manifest, kind), manifest.training
+        scores |= manifest.scores
+    return Manifest.model_validate(fields | {"training": training, "scores": scores})
+
+
+def export_checked(spec: GraphSpec, path: Path) -> float:
+    """Export a graph, and hold each eigen route to torch, at other sizes than were traced."""
+    traced = {name: torch.from_numpy(feed) for name, feed in _examples(spec, 2).items()}
+    dynamic = {
+        name: {axis: size for axis, size in enumerate(shape) if isinstance(size, str)}
+        for name, shape in spec.inputs.items()
+    }
+    export_graph(spec.module, traced, spec.outputs, path, dynamic, floor_binds=spec.floor_binds)
+    feeds = _examples(spec, 3)
+    expected = spec.run(feeds)
+    worst = 0.0
+    for route in _ROUTES:
+        for name, want, got in zip(
+            spec.outputs, expected, Graph(path, route).run(feeds), strict=True
+        ):
+            difference = float(np.abs(got - want).max() / max(1, np.abs(want).max()))
+            if not difference <= TOLERANCE:
+                raise BundleError(
+                    "export_mismatch",
+                    f"Not exported: `{name}` of {path.name} differs from torch by "
+                    f"{difference:.2g} on the {route} eigen route; {TOLERANCE} is allowed.",
+                )
+            worst = max(worst, difference)
+    return worst
+
+
+def _examples(spec: GraphSpec, batch: int) -> dict[str, Array]:
+    """Inputs with synthetic hands for `joints`, and small positive numbers for the rest."""
+    rng = np.random.default_rng(batch)
+    feeds = {}
+    for name, shape in spec.inputs.items():
+        sizes = [batch, *(6 * batch if isinstance(size, str) else size for size in shape[1:])]
+        feeds[name] = rng.uniform(0.1, 1, sizes).astype(np.float32)
+        if name == "joints":
+            n_frames = int(np.prod(sizes[1:-2]))
+            takes = [perform([label]) for label in ("circle", "grab", "swipe_left")[:batch]]
+            hands = np.stack([stretched(take.joints, n_frames) for take in takes])
+            feeds[name] = hands.reshape(sizes).astype(np.float32)
+    return feeds

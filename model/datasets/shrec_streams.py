@@ -1,0 +1,83 @@
+"""The continuous streams of the SHREC'22 (HoloLens 2) and SHREC'21 (Leap Motion) contests."""
+
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from handcue.arrays import Array
+from handcue.hands.layouts import Source
+from handcue.model.datasets.annotated import Annotated, Span, Split, dataset_folder
+
+SHREC22_LABELS = (
+    *("swipe_left", "swipe_right", "circle", "draw_v", "draw_x", "pinch", "grab"),
+    *("wave", "deny", "knob", "one", "two", "three", "four", "ok", "menu"),
+)
+SHREC21_LABELS = (*(label for label in SHREC22_LABELS if label != "wave"), "tap", "expand")
+
+_NAMES = {"LEFT": "swipe_left", "RIGHT": "swipe_right", "V": "draw_v", "CROSS": "draw_x"}
+# Two SHREC'21 annotations end before they begin; an earlier release has them whole.
+_SHREC21_REPAIRS = {(1135, 162): (1140, 1153), (595, 528): (501, 519)}
+_SHREC21_FPS = 50
+# Neither data set says who is in a stream, so validation takes every sixth training stream.
+_VALIDATION_EVERY = 6
+
+
+def read_table(path: Path, n_numbers: int) -> dict[str, list[tuple[str, list[int]]]]:
+    """A contest table: on each line a stream, then labels, each followed by `n_numbers` frames."""
+    table = {}
+    for line in path.read_text().splitlines():
+        if cells := [cell.strip() for cell in line.split(";") if cell.strip()]:
+            stream, *rest = cells
+            groups = [rest[i : i + n_numbers + 1] for i in range(0, len(rest), n_numbers + 1)]
+            table[stream] = [
+                (_NAMES.get(name, name.lower()), [int(number) for number in numbers])
+                for name, *numbers in groups
+            ]
+    return table
+
+
+def _streams(path: Path, split: Split) -> Iterator[tuple[str, list[tuple[str, list[int]]]]]:
+    for name, gestures in read_table(path, 2).items():
+        if split == "test" or (int(name) % _VALIDATION_EVERY == 0) == (split == "validation"):
+            yield name, gestures
+
+
+def _read_rows(path: Path, columns: list[int]) -> Array:
+    return np.loadtxt(path, delimiter=";", usecols=columns, ndmin=2)
+
+
+@cache
+def load_shrec22(split: Split) -> list[Annotated]:
+    root = dataset_folder(
+        "shrec22", "training_set/annotations.txt", "https://github.com/univr-VIPS/Shrec22"
+    )
+    folder = root / ("test_set" if split == "test" else "training_set")
+    streams = []
+    for name, gestures in _streams(folder / "annotations.txt", split):
+        rows = _read_rows(folder / f"{name}.txt", list(range(1, 2 + 26 * 3)))
+        spans = tuple(Span(label, *frames) for label, frames in gestures)
+        joints = rows[:, 1:].reshape(-1, 26, 3)
+        streams.append(Annotated(name, Source(layout="mrtk"), rows[:, 0] * 1000, joints, spans))
+    return streams
+
+
+@cache
+def load_shrec21(split: Split) -> list[Annotated]:
+    training = "training_set/annotations_revised_training.txt"
+    root = dataset_folder("shrec21", training, "https://github.com/univr-VIPS/Shrec21")
+    table = root / ("test_set/annotations_revised.txt" if split == "test" else training)
+    positions = [7 * joint + axis for joint in range(20) for axis in range(3)]
+    streams = []
+    for name, gestures in _streams(table, split):
+        joints = _read_rows(table.parent / "sequences" / f"{name}.txt", positions).reshape(
+            -1, 20, 3
+        )
+        spans = []
+        for label, (first, last) in gestures:
+            first, last = _SHREC21_REPAIRS.get((first, last), (first, last))
+            spans.append(Span(label, first - 1, last - 1))
+        times_ms = np.arange(len(joints)) * (1000 / _SHREC21_FPS)
+        streams.append(Annotated(name, Source(layout="shrec21"), times_ms, joints, tuple(spans)))
+    return streams

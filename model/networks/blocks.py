@@ -1,0 +1,60 @@
+"""Small layers that our networks share. Channels come last throughout."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from handcue.model.spd.functional import gaussian_map
+from handcue.model.spd.layers import LogEig, VecMat
+
+# Added to each Gaussian's diagonal: ten frames cannot fill ten dimensions.
+RIDGE = 0.03
+
+
+class NormedLinear(nn.Module):
+    """A linear layer with batch norm, which folds into the weights outside training."""
+
+    def __init__(self, n_in: int, n_out: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(n_in, n_out, bias=False)
+        self.norm = nn.BatchNorm1d(n_out)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training:
+            y = self.linear(x)
+            return self.norm(y.flatten(0, -2)).view_as(y)
+        norm = self.norm
+        assert norm.running_var is not None and norm.running_mean is not None
+        gain = norm.weight / torch.sqrt(norm.running_var + norm.eps)
+        bias = norm.bias - gain * norm.running_mean
+        return functional.linear(x, gain[:, None] * self.linear.weight, bias)
+
+
+class TemporalBlock(nn.Module):
+    """A residual convolution of three taps: (batch, n + 2 * dilation, width) to (batch, n, width).
+
+    Written as one matrix product, which ONNX Runtime batches far better than a short Conv.
+    """
+
+    def __init__(self, width: int, dilation: int, dropout: float) -> None:
+        super().__init__()
+        self.dilation = dilation
+        self.mix = NormedLinear(3 * width, width)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, x: Tensor, padded: Tensor) -> Tensor:
+        d = self.dilation
+        taps = torch.cat([padded[:, : -2 * d], padded[:, d:-d], padded[:, 2 * d :]], -1)
+        return x + self.dropout(self.mix(taps).relu())
+
+
+class SPDPooling(nn.Module):
+    """Samples (..., n, channels) to the vectorised logarithm of their Gaussian (..., size)."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.size = (channels + 1) * (channels + 2) // 2
+        self.log, self.vectorise = LogEig(1e-4), VecMat(channels + 1)
+
+    def forward(self, samples: Tensor) -> Tensor:
+        return self.vectorise(self.log(gaussian_map(samples, ridge=RIDGE)))

@@ -1,0 +1,135 @@
+"""The default Deep SPDNet, which reads a stream step by step, and its TDN."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from handcue.hands.joints import N_JOINTS
+from handcue.model.networks.blocks import NormedLinear, SPDPooling, TemporalBlock
+from handcue.model.networks.features import HandFeatures
+from handcue.model.networks.network import GraphSpec, Network, tdn_graph
+
+RATE_HZ = 20
+HOP = 2
+CLIP_FRAMES = 10
+GROUPS, GROUP_CHANNELS = 5, 9
+# In steps. Training sees no longer gap between the heads, nor an older boundary.
+MAX_GAP, MAX_LAG = 40, 20
+
+
+class StreamingSPDNet(nn.Module):
+    """Causal convolutions, five Gaussians over each 10-frame clip, LogEig, and a GRU."""
+
+    def __init__(
+        self,
+        n_labels: int,
+        width: int,
+        memory: int,
+        dilations: Sequence[int],
+        embedding: int,
+        dropout: float,
+    ) -> None:
+        super().__init__()
+        self.features = HandFeatures()
+        self.embed = NormedLinear(HandFeatures.size, width)
+        self.blocks = nn.ModuleList(TemporalBlock(width, d, dropout) for d in dilations)
+        self.group = NormedLinear(width, GROUPS * GROUP_CHANNELS)
+        self.pool = SPDPooling(GROUP_CHANNELS)
+        self.join = NormedLinear(GROUPS * self.pool.size + HOP * width, memory)
+        self.gru = nn.GRU(memory, memory, batch_first=True)
+        self.dropout = nn.Dropout(dropout)
+        self.classify = nn.Linear(memory, n_labels + 1)
+        self.encode = nn.Linear(memory, embedding)
+        self.state_shapes = {
+            **{f"taps{index}": (2 * d, width) for index, d in enumerate(dilations)},
+            "clip": (CLIP_FRAMES // HOP - 1, GROUPS, HOP, GROUP_CHANNELS),
+            "memory": (memory,),
+        }
+
+    def zero_states(self, batch: int) -> list[Tensor]:
+        like = self.classify.weight
+        return [like.new_zeros(batch, *shape) for shape in self.state_shapes.values()]
+
+    def read(self, joints: Tensor, *states: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """Steps (batch, n, HOP + 1, 21, 3) to what is known after each (batch, n, memory)."""
+        *taps, clip, memory = states
+        x = self.embed(self.features(joints)).relu().flatten(1, 2)
+        next_states = []
+        for block, past in zip(self.blocks, taps, strict=True):
+            padded = torch.cat([past, x], 1)
+            next_states.append(padded[:, -2 * int(block.dilation) :])
+            x = block(x, padded)
+
+        grouped = self.group(x).reshape(joints.shape[0], -1, HOP, GROUPS, GROUP_CHANNELS)
+        recent = torch.cat([clip, grouped.transpose(2, 3)], 1)
+        n_past = CLIP_FRAMES // HOP - 1
+        clips = torch.cat([recent[:, i : i - n_past or None] for i in range(n_past + 1)], 3)
+        newest = x.reshape(joints.shape[0], -1, HOP * self.group.linear.in_features)
+        joined = self.join(
+            self.dropout(torch.cat([self.pool(clips).flatten(2), newest], -1))
+        ).relu()
+        remembered, memory = self.gru(joined, memory[None])
+        return self.dropout(remembered + joined), [*next_states, recent[:, -n_past:], memory[0]]
+
+    def encodings(self, known: Tensor, scores: Tensor) -> Tensor:
+        return torch.cat([self.encode(known).tanh(), scores], -1)
+
+    def forward(self, joints: Tensor, *states: Tensor) -> tuple[Tensor, ...]:
+        known, next_states = self.read(joints, *states)
+        scores = self.classify(known).softmax(-1)
+        return scores, self.encodings(known, scores), *next_states
+
+
+class TDN(nn.Module):
+    """Does a boundary lie between two heads, `gap` steps apart, and how many steps before head 2?
+
+    The gap is what lets it cut between two gestures of one label, where the heads look alike.
+    """
+
+    def __init__(self, size: int, width: int = 64) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(3 * size + 1, width),
+            nn.ReLU(),
+            nn.Linear(width, width),
+            nn.ReLU(),
+            nn.Linear(width, 2),
+        )
+
+    def logits(self, head1: Tensor, head2: Tensor, gap: Tensor) -> tuple[Tensor, Tensor]:
+        distance = gap.clamp(max=MAX_GAP).log()[..., None]
+        out = self.layers(torch.cat([(head1 - head2).abs(), head1 * head2, head2, distance], -1))
+        return out[..., 0], out[..., 1] * (MAX_LAG / 4)
+
+    def forward(self, head1: Tensor, head2: Tensor, gap: Tensor) -> tuple[Tensor, Tensor]:
+        logit, lag = self.logits(head1, head2, gap)
+        return logit.sigmoid(), lag
+
+
+class StreamingNetwork(Network):
+    def __init__(
+        self,
+        n_labels: int,
+        width: int = 96,
+        memory: int = 128,
+        dilations: Sequence[int] = (1, 2),
+        embedding: int = 32,
+        dropout: float = 0.1,
+    ) -> None:
+        super().__init__()
+        self.spdnet = StreamingSPDNet(n_labels, width, memory, dilations, embedding, dropout)
+        self.encoding_size = embedding + n_labels + 1
+        self.tdn = TDN(self.encoding_size)
+
+    def graphs(self) -> dict[str, GraphSpec]:
+        states = self.spdnet.state_shapes
+        stream = GraphSpec(
+            self.spdnet,
+            inputs={
+                "joints": ("batch", "steps", HOP + 1, N_JOINTS, 3),
+                **{name: ("batch", *shape) for name, shape in states.items()},
+            },
+            outputs=["scores", "encodings", *(f"next_{name}" for name in states)],
+        )
+        return {"stream": stream, "tdn": tdn_graph(self.tdn, self.encoding_size)}

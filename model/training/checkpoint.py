@@ -1,0 +1,72 @@
+"""A training run on disk: enough to resume it, and once finished, to export it."""
+
+import copy
+import pickle
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+
+from handcue.errors import InputError
+from handcue.model.networks.network import Network
+from handcue.model.training.task import Recipe
+from handcue.runtime.manifest import Manifest
+
+
+@dataclass
+class Checkpoint:
+    recipe: Recipe
+    step: int = 0
+    history: list[dict[str, float]] = field(default_factory=list)
+    best_error: float = float("inf")
+    best_weights: dict[str, Any] = field(default_factory=dict)
+    progress: dict[str, Any] = field(default_factory=dict)
+    manifest: Manifest | None = None
+
+    def record(self, step: int, figures: dict[str, float], weights: dict[str, Any]) -> None:
+        self.step = step
+        self.history.append({"step": step, **figures})
+        error = next(iter(figures.values()))
+        if error <= self.best_error:
+            self.best_error, self.best_weights = error, copy.deepcopy(weights)
+
+    def network(self) -> Network:
+        """The best network, ready to run."""
+        network = self.recipe.build_network()
+        network.load_state_dict(self.best_weights)
+        return network.eval()
+
+    def save(self, path: Path) -> None:
+        """Replace the file in one move, so that a crash leaves the last whole checkpoint."""
+        contents = vars(self) | {
+            "kind": type(self.recipe).__name__,
+            "recipe": self.recipe.model_dump(mode="json"),
+            "manifest": self.manifest and self.manifest.model_dump(mode="json"),
+        }
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = path.with_name(f"{path.name}.partial")
+        torch.save(contents, unfinished)
+        unfinished.replace(path)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        # Importing the recipes is what makes their classes known.
+        import handcue.model.training.recipes  # noqa: F401
+
+        try:
+            contents = torch.load(path, map_location="cpu", weights_only=True)
+            kind = _recipe_classes(Recipe)[contents.pop("kind")]
+        except (OSError, RuntimeError, EOFError, KeyError, pickle.UnpicklingError) as error:
+            reason = error.strerror if isinstance(error, OSError) else "handcue did not write it"
+            raise InputError("bad_checkpoint", f"Cannot load {path}: {reason}.") from None
+        contents["recipe"] = kind(**contents["recipe"])
+        contents["manifest"] = contents["manifest"] and Manifest(**contents["manifest"])
+        return cls(**contents)
+
+
+def _recipe_classes(base: type[Any]) -> dict[str, type[Any]]:
+    found = {base.__name__: base}
+    for subclass in base.__subclasses__():
+        found |= _recipe_classes(subclass)
+    return found

@@ -1,0 +1,118 @@
+"""Training the streaming network: a label at every step, and the TDN along with it."""
+
+from functools import cached_property
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from handcue.labels import HELD
+from handcue.model.datasets.annotated import Split
+from handcue.model.datasets.catalog import dataset
+from handcue.model.networks.streaming import HOP, RATE_HZ, StreamingNetwork
+from handcue.model.training.augment import Variation, varied
+from handcue.model.training.corpus import IGNORED, Corpus, Crops, Part
+from handcue.model.training.labelled import back_to_back
+from handcue.model.training.material import SYNTHETIC, credit, material
+from handcue.model.training.stream_losses import (
+    as_steps,
+    at_steps,
+    label_loss,
+    masked_mean,
+    tdn_loss,
+)
+from handcue.model.training.task import Recipe, Task
+from handcue.model.training.thresholds import tuned
+from handcue.runtime.manifest import Manifest, StreamSpec
+
+_VALIDATION_BATCHES, _VALIDATION_BATCH_SIZE = 4, 96
+
+
+class StreamRecipe(Recipe):
+    labels: tuple[str, ...]
+    data: dict[str, float] = Field(description="How often each data set is drawn from.")
+    synthetic_minutes: float = 0
+    crop_steps: int = Field(64, ge=4)
+    variation: Variation = Variation()
+    back_to_back: float = Field(0.12, description="Share of crops of gestures with no pause.")
+    smoothing: float = 0.01
+    forgiveness: float = Field(1.0, description="For labels that a data set never annotates.")
+    delay_budget_ms: float = Field(520, description="Thresholds keep the mean delay under this.")
+
+    def build_network(self) -> StreamingNetwork:
+        return StreamingNetwork(len(self.labels), **self.network)
+
+    def task(self, device: torch.device) -> "StreamTask":
+        return StreamTask(self, device)
+
+
+class StreamTask(Task):
+    recipe: StreamRecipe
+    network: StreamingNetwork
+
+    def _corpus(self, split: Split) -> Corpus:
+        recipe = self.recipe
+        rng = np.random.default_rng(recipe.seed)
+        parts = []
+        for name, weight in recipe.data.items():
+            tracks, annotates = material(name, split, recipe.labels, recipe.synthetic_minutes, rng)
+            parts.append(Part(tracks, weight, annotates))
+            if name != SYNTHETIC and split == "train":
+                runs = back_to_back(tracks, min(600, 3 * len(tracks)), rng)
+                parts.append(Part(runs, weight * recipe.back_to_back, annotates))
+        return Corpus(parts, recipe.labels, self.device)
+
+    def _draw(self, corpus: Corpus, batch: int) -> Crops:
+        variation = self.recipe.variation
+        n_ticks = HOP * self.recipe.crop_steps + 1
+        crops = corpus.draw(batch, n_ticks, variation.tempo, variation.mirrored)
+        return crops._replace(joints=varied(crops.joints, variation))
+
+    @cached_property
+    def _training_corpus(self) -> Corpus:
+        return self._corpus("train")
+
+    @cached_property
+    def _validation_crops(self) -> list[Crops]:
+        corpus = self._corpus("validation")
+        torch.manual_seed(0)
+        batch = min(_VALIDATION_BATCH_SIZE, 4 * self.recipe.batch_size)
+        return [self._draw(corpus, batch) for _ in range(_VALIDATION_BATCHES)]
+
+    def _read(self, network: StreamingNetwork, crops: Crops) -> tuple[Tensor, Tensor]:
+        spdnet = network.spdnet
+        known, _ = spdnet.read(as_steps(crops.joints), *spdnet.zero_states(len(crops.joints)))
+        logits = spdnet.classify(known)
+        return logits, spdnet.encodings(known, logits.softmax(-1).detach())
+
+    def loss(self, step: int) -> Tensor:
+        recipe = self.recipe
+        crops = self._draw(self._training_corpus, recipe.batch_size)
+        logits, encodings = self._read(self.network, crops)
+        accepted = crops.unannotated * recipe.forgiveness
+        labelling = label_loss(logits, at_steps(crops.columns), accepted, recipe.smoothing)
+        return labelling + tdn_loss(self.network.tdn, encodings, crops)
+
+    def validate(self, network: StreamingNetwork) -> dict[str, float]:
+        """The mean doubt in the true label, squared, which overconfidence does not inflate."""
+        figures = []
+        for crops in self._validation_crops:
+            logits, encodings = self._read(network, crops)
+            scores, columns = logits.softmax(-1), at_steps(crops.columns)
+            scores[..., 0] += (scores * crops.unannotated[:, None]).sum(-1)
+            doubt = 1 - scores.gather(-1, columns.clamp(min=0)[..., None])[..., 0]
+            error = masked_mean(doubt**2, columns != IGNORED)
+            figures.append([error.item(), tdn_loss(network.tdn, encodings, crops).item()])
+        return dict(zip(("error", "tdn_loss"), np.mean(figures, 0).tolist(), strict=True))
+
+    def finish(self, network: StreamingNetwork) -> Manifest:
+        recipe = self.recipe
+        held = tuple(label for label in recipe.labels if label in HELD)
+        manifest = Manifest(
+            labels=recipe.labels,
+            stream=StreamSpec(rate_hz=RATE_HZ, hop=HOP, held=held),
+            training={"data": [credit(name) for name in recipe.data]},
+        )
+        datasets = {name: dataset(name) for name in recipe.data if name != SYNTHETIC}
+        return tuned(network.cpu(), manifest, datasets, recipe.delay_budget_ms)

@@ -1,0 +1,69 @@
+"""What the trainer needs: a recipe (the settings) and the task that it sets."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+import torch
+from pydantic import BaseModel, ConfigDict, Field
+from torch import Tensor
+
+from handcue.model.networks.network import Network
+from handcue.runtime.manifest import Manifest
+
+_WARM_UP = 0.03
+
+
+class Recipe(BaseModel, ABC):
+    """Everything that decides a training run, so the same recipe gives the same weights."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    seed: int = 0
+    steps: int = Field(gt=0)
+    batch_size: int = Field(gt=0)
+    learning_rate: float = Field(3e-3, gt=0)
+    weight_decay: float = Field(0.05, ge=0)
+    clip_norm: float = Field(1.0, ge=0, description="Of the gradient; 0 for no clipping.")
+    averaging: float = Field(0.998, ge=0, lt=1, description="Decay of the weights' average.")
+    validations: int = Field(20, gt=0, description="How often to validate and save, in all.")
+    network: dict[str, Any] = Field({}, description="Arguments of the network.")
+
+    @abstractmethod
+    def build_network(self) -> Network:
+        """The untrained network. This needs no data."""
+
+    @abstractmethod
+    def task(self, device: torch.device) -> "Task": ...
+
+
+class Task(ABC):
+    def __init__(self, recipe: Recipe, device: torch.device) -> None:
+        self.recipe = recipe
+        self.device = device
+        self.network = recipe.build_network().to(device)
+
+    @abstractmethod
+    def loss(self, step: int) -> Tensor:
+        """The loss of `self.network` on a new batch, drawn with torch's own generator."""
+
+    @abstractmethod
+    def validate(self, network: Any) -> dict[str, float]:
+        """Figures on the validation split. The first chooses the weights: lower is better."""
+
+    @abstractmethod
+    def finish(self, network: Any) -> Manifest:
+        """Fit what comes after gradient descent, such as thresholds, and describe the result."""
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        parameters = [p for p in self.network.parameters() if p.requires_grad]
+        groups = [
+            {"params": [p for p in parameters if p.ndim > 1]},
+            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+        return torch.optim.AdamW(groups, weight_decay=self.recipe.weight_decay, fused=True)
+
+    def rate_factor(self, step: int) -> float:
+        """The share of the learning rate to use at `step`: a short warm-up, then a cosine."""
+        done = (step + 1) / self.recipe.steps
+        return min(done / _WARM_UP, 0.01 + 0.99 * (1 + math.cos(math.pi * done)) / 2)

@@ -1,0 +1,85 @@
+"""Runs the application under uvicorn: in the foreground, or in a thread beside the caller."""
+
+import gc
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Thread
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+
+from handcue.errors import HandcueError
+from handcue.server.app import create_app
+from handcue.server.sets import Sets
+from handcue.server.settings import Settings
+
+MAX_MESSAGE_BYTES = 2**20
+UVICORN_OPTIONS: dict[str, Any] = {
+    "ws": "websockets-sansio",
+    # Compression would cost memory for every socket, and time for every frame.
+    "ws_per_message_deflate": False,
+    "ws_max_size": MAX_MESSAGE_BYTES,
+    # A fast sender's pong waits behind all the frames that it has sent.
+    "ws_ping_timeout": 60,
+    "timeout_graceful_shutdown": 3,
+    "timeout_worker_healthcheck": 30,
+}
+# Workers are new processes, and get their settings as JSON in this variable.
+_WORKER_SETTINGS = "_HANDCUE_WORKER_SETTINGS"
+
+
+def serve(settings: Settings) -> None:
+    """Serve until interrupted. Raises `HandcueError` for a bad bundle or an unusable address."""
+    _check_address(settings.host, settings.port)
+    options = {"host": settings.host, "port": settings.port, **UVICORN_OPTIONS}
+    if settings.workers == 1:
+        uvicorn.run(_lasting_app(settings), workers=1, **options)
+        return
+    # Refuse a bad bundle, and fill the kernels' cache, once rather than in every worker.
+    Sets.load(settings)
+    os.environ[_WORKER_SETTINGS] = settings.model_dump_json()
+    uvicorn.run(f"{__name__}:worker_app", factory=True, workers=settings.workers, **options)
+
+
+def worker_app() -> FastAPI:
+    return _lasting_app(Settings.model_validate_json(os.environ[_WORKER_SETTINGS]))
+
+
+@contextmanager
+def background_server(settings: Settings | None = None) -> Iterator[str]:
+    """Serve from a thread on a free loopback port. Yields a URL like `http://127.0.0.1:41234`."""
+    app = create_app(settings or Settings())
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", **UVICORN_OPTIONS))
+    # The socket listens already, so an early client waits in its backlog.
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield url
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _lasting_app(settings: Settings) -> FastAPI:
+    app = create_app(settings)
+    # Otherwise each full collection walks all that was imported, and stalls every stream.
+    gc.freeze()
+    return app
+
+
+def _check_address(host: str, port: int) -> None:
+    with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+        try:
+            probe.bind((host, port))
+        except OSError as error:
+            raise HandcueError(
+                "bad_address",
+                f"Cannot listen on {host}:{port}: {error.strerror}. "
+                "Choose another --port or --host.",
+            ) from None

@@ -1,0 +1,29 @@
+"""The server's options. Each has a `HANDCUE_*` environment variable."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from handcue.runtime.eigen import EigenRoute
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="HANDCUE_", env_ignore_empty=True, frozen=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=0, le=65535)
+    model: Annotated[list[Path], NoDecode] = Field(
+        default=[], description="Bundle folders, each served as a set named after it."
+    )
+    eigen: EigenRoute = "auto"
+    workers: int = Field(default=1, ge=1)
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _split_like_path(cls, folders: Any) -> Any:
+        if isinstance(folders, str):
+            return [folder for folder in folders.split(os.pathsep) if folder]
+        return folders

@@ -1,0 +1,41 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def datasets():
+    """The folder of the real recordings."""
+    folder = os.environ.get("HANDCUE_DATASETS")
+    if not folder:
+        pytest.skip("needs the recordings: set HANDCUE_DATASETS to their folder")
+    if not Path(folder).is_dir():
+        pytest.fail(f"HANDCUE_DATASETS is {folder}, which is not a folder")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def server():
+    """The base URL, `http://127.0.0.1:PORT`, of a real server with the shipped bundle."""
+    from handcue.server.run import background_server
+
+    with background_server() as url:
+        yield url
+
+
+def fail_if_skipped_in_ci(report):
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"Nothing may be skipped in CI. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return fail_if_skipped_in_ci((yield))

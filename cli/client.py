@@ -1,0 +1,109 @@
+"""The socket client behind `replay`, `demo` and `eval`."""
+
+import shutil
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field, TypeAdapter
+from pydantic_core import from_json, to_json
+from websockets.exceptions import ConnectionClosed, WebSocketException
+from websockets.sync.client import ClientConnection, connect
+
+from handcue.detector.events import Event
+from handcue.detector.listening import Listening
+from handcue.errors import HandcueError
+from handcue.hands.recording import Recording
+
+_PATH = "/v1/stream"
+# A leap of the recording's clock is not waited out.
+_LONGEST_PAUSE_S = 2.0
+_EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
+
+
+class Endpoint(NamedTuple):
+    """A server's base URL, and one of its sets."""
+
+    url: str
+    gestures: str = "default"
+
+    @property
+    def socket_url(self) -> str:
+        scheme, _, address = self.url.rpartition("://")
+        scheme = {"": "ws", "http": "ws", "https": "wss"}.get(scheme, scheme)
+        return f"{scheme}://{address.rstrip('/').removesuffix(_PATH)}{_PATH}"
+
+
+@contextmanager
+def own_server(model: Path | None) -> Iterator[Endpoint]:
+    """A server on a free loopback port, for the bundle `model` or else the shipped one."""
+    from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
+    from handcue.server.run import background_server
+    from handcue.server.settings import Settings
+
+    shipped = DEFAULT_BUNDLE.resolve()
+    folder = model.resolve() if model else shipped
+    with TemporaryDirectory() as scratch:
+        if folder != shipped and folder.name == shipped.name:
+            # Sets are named after their folders, and this name is taken.
+            Bundle.load(folder)
+            folder = shutil.copytree(folder, Path(scratch, "candidate"))
+        with background_server(Settings(model=[folder])) as url:
+            yield Endpoint(url, folder.name)
+
+
+def stream_events(
+    endpoint: Endpoint, recording: Recording, listening: Listening, paced: bool = False
+) -> Iterator[Event]:
+    """Send a recording, at its own pace if `paced`, and yield the events as they arrive."""
+    start = {"type": "start", "gestures": endpoint.gestures}
+    start |= recording.source.model_dump() | listening.model_dump(exclude_none=True)
+    stop = threading.Event()
+    # Sending has its own thread: a server whose events go unread stops reading frames.
+    with ThreadPoolExecutor(1) as sender, _connected(endpoint) as socket:
+        try:
+            socket.send(to_json(start), text=True)
+            if (answer := from_json(socket.recv()))["type"] == "error":
+                raise HandcueError(answer["code"], answer["message"])
+            frames = _on_time(recording.frames(), stop) if paced else recording.frames()
+            sender.submit(_send, socket, frames)
+            while (message := from_json(socket.recv()))["type"] != "summary":
+                yield _EVENT.validate_python(message)
+        except ConnectionClosed as error:
+            raise HandcueError("disconnected", f"The stream was cut short: {error}.") from None
+        finally:
+            stop.set()
+
+
+def _connected(endpoint: Endpoint) -> ClientConnection:
+    try:
+        return connect(endpoint.socket_url, compression=None, proxy=None)
+    except (OSError, ValueError, WebSocketException) as error:
+        raise HandcueError(
+            "no_server",
+            f"Cannot open {endpoint.socket_url} ({error}). Start `handcue serve`, or check --url.",
+        ) from None
+
+
+def _send(socket: ClientConnection, frames: Iterable[dict[str, Any]]) -> None:
+    # The receiving side reports a closed socket.
+    with suppress(ConnectionClosed):
+        for frame in frames:
+            socket.send(to_json(frame), text=True)
+        socket.send('{"type": "end"}')
+
+
+def _on_time(frames: Iterable[dict[str, Any]], stop: threading.Event) -> Iterator[dict[str, Any]]:
+    due, last_ms = time.monotonic(), None
+    for frame in frames:
+        if last_ms is not None:
+            due += min(max(0, frame["t"] - last_ms) / 1000, _LONGEST_PAUSE_S)
+        last_ms = frame["t"]
+        if stop.wait(max(0, due - time.monotonic())):
+            return
+        yield frame

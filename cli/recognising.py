@@ -1,0 +1,70 @@
+"""The commands that give the REST answers for a file, with no server."""
+
+from dataclasses import asdict
+
+import typer
+
+from handcue.cli import options
+from handcue.cli.output import print_json, print_table, seconds
+
+_RANKS_SHOWN = 5
+
+
+def classify(
+    file: options.File,
+    layout: options.Layout = None,
+    fps: options.Fps = None,
+    only: options.Only = None,
+    sensitivity: options.Sensitivity = 0.5,
+    model: options.Model = None,
+    as_json: options.Json = False,
+) -> None:
+    """Name the one gesture in a trimmed clip."""
+    from handcue.detector.classify import classify
+    from handcue.hands.reader import read_recording
+    from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
+
+    listening = options.listening_for(only, sensitivity)
+    recording = read_recording(file, {"layout": layout}, fps)
+    answer = classify(Bundle.load(model or DEFAULT_BUNDLE), recording, listening)
+    if as_json:
+        print_json(asdict(answer))
+        return
+    typer.echo(f"{answer.label or 'No gesture'} (confidence {answer.confidence:.2f})\n")
+    best = list(answer.scores.items())[:_RANKS_SHOWN]
+    print_table(("label", "score"), [(label, f"{score:.3f}") for label, score in best])
+
+
+def detect(
+    file: options.File,
+    layout: options.Layout = None,
+    fps: options.Fps = None,
+    only: options.Only = None,
+    sensitivity: options.Sensitivity = 0.5,
+    model: options.Model = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the gestures in a recording."""
+    from handcue.detector.offline import detect
+    from handcue.hands.reader import read_recording
+    from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
+
+    listening = options.listening_for(only, sensitivity)
+    recording = read_recording(file, {"layout": layout}, fps)
+    gestures = detect(Bundle.load(model or DEFAULT_BUNDLE), recording, listening)
+    if as_json:
+        print_json({"gestures": [asdict(found) for found in gestures]})
+    elif gestures:
+        origin_ms = next(recording.frames())["t"]
+        rows = [
+            (
+                found.label,
+                found.side,
+                *(seconds(t, origin_ms) for t in (found.start, found.end, found.t)),
+                f"{found.confidence:.2f}",
+            )
+            for found in gestures
+        ]
+        print_table(("label", "hand", "start s", "end s", "fired s", "confidence"), rows, n_left=2)
+    else:
+        typer.echo("No gestures.")

@@ -1,0 +1,107 @@
+"""The commands that run a server or stream to one."""
+
+from collections.abc import Iterable
+from contextlib import nullcontext
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from handcue.cli import options
+from handcue.cli.output import print_json, seconds
+from handcue.errors import InputError, validated
+
+if TYPE_CHECKING:
+    from handcue.detector.events import Event
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+DEMO_SCRIPT = ("swipe_left", "swipe_right", "circle", "draw_v", "two", "ok", "wave")
+
+
+def serve(
+    host: Annotated[str | None, typer.Option(help="Address to bind. Default: 127.0.0.1.")] = None,
+    port: Annotated[int | None, typer.Option(help="Port to bind. Default: 8000.")] = None,
+    model: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="Also serve this bundle, named after its folder."),
+    ] = None,
+    eigen: Annotated[
+        str | None, typer.Option(metavar="ROUTE", help="auto (the default), kernel, onnx or torch.")
+    ] = None,
+    workers: Annotated[int | None, typer.Option(help="Server processes. Default: 1.")] = None,
+) -> None:
+    """Serve the WebSocket and REST API.
+
+    Each option also has a variable: HANDCUE_PORT for --port, and so on.
+    """
+    from handcue.server import run
+    from handcue.server.settings import Settings
+
+    given = {"host": host, "port": port, "model": model or None, "eigen": eigen, "workers": workers}
+    run.serve(validated(Settings, {name: v for name, v in given.items() if v is not None}))
+
+
+def demo(
+    fast: options.Fast = False, model: options.Model = None, as_json: options.Json = False
+) -> None:
+    """Stream a synthetic hand to a new server; needs no sensor."""
+    from handcue.cli.client import own_server, stream_events
+    from handcue.detector.listening import Listening
+    from handcue.hands.layouts import Source
+    from handcue.hands.recording import Recording
+    from handcue.hands.synthetic import perform
+
+    recording = Recording.from_frames(Source.canonical(), perform(DEMO_SCRIPT).frames())
+    typer.echo(f"A synthetic hand will make: {', '.join(DEMO_SCRIPT)}.", err=True)
+    with own_server(model) as endpoint:
+        _print_events(stream_events(endpoint, recording, Listening(), not fast), 0, as_json)
+
+
+def replay(
+    file: options.File,
+    url: Annotated[str | None, typer.Option(help=f"The server. Default: {DEFAULT_URL}.")] = None,
+    gestures: Annotated[
+        str | None, typer.Option(metavar="SET", help="The server's set to listen for.")
+    ] = None,
+    fast: options.Fast = False,
+    layout: options.Layout = None,
+    fps: options.Fps = None,
+    only: options.Only = None,
+    sensitivity: options.Sensitivity = 0.5,
+    model: options.Model = None,
+    as_json: options.Json = False,
+) -> None:
+    """Stream a recording to a server, and print the events.
+
+    The server is the one that `handcue serve` runs, or with --model, a new one for that bundle.
+    """
+    from handcue.cli.client import Endpoint, own_server, stream_events
+    from handcue.hands.reader import read_recording
+
+    if model and (url or gestures):
+        raise InputError("bad_option", "--model starts its own server; drop --url and --gestures.")
+    listening = options.listening_for(only, sensitivity)
+    recording = read_recording(file, {"layout": layout}, fps)
+    running = Endpoint(url or DEFAULT_URL, gestures or "default")
+    with own_server(model) if model else nullcontext(running) as endpoint:
+        events = stream_events(endpoint, recording, listening, not fast)
+        _print_events(events, next(recording.frames())["t"], as_json)
+
+
+def _print_events(events: Iterable["Event"], origin_ms: float, as_json: bool) -> None:
+    n_gestures = 0
+    for event in events:
+        n_gestures += event.type == "gesture"
+        if as_json:
+            print_json(asdict(event))
+        elif event.type == "gesture":
+            label = typer.style(event.label, bold=True)
+            details = f"{event.side} hand, confidence {event.confidence:.2f}"
+            typer.echo(f"{seconds(event.t, origin_ms):>7} s  {label} ({details})")
+        elif event.type == "gesture_end":
+            span = f"{seconds(event.start, origin_ms)} to {seconds(event.end, origin_ms)} s"
+            typer.secho(f"{seconds(event.t, origin_ms):>7} s    ended: {span}", dim=True)
+        elif event.type == "error":
+            typer.echo(f"Warning: {event.message}", err=True)
+    typer.echo(f"Gestures: {n_gestures}.", err=True)

@@ -62,6 +62,8 @@ def evaluate(
 
         report.mkdir(parents=True, exist_ok=True)
     data = catalog.dataset(dataset)
+    if data.is_trimmed:
+        raise InputError("clips_only", f"eval scores streams, and {dataset} holds trimmed clips.")
     model = Bundle.load(bundle or DEFAULT_BUNDLE)
     shared = [label for label in data.labels if label in model.manifest.labels]
     if not shared:
@@ -73,15 +75,15 @@ def evaluate(
     evaluation = Evaluation(f"{model.name} on {dataset} {split}", outcomes, data.is_hit)
     scores = {"bundle": model.name, "dataset": dataset, "split": split}
     summary = scores | listening.model_dump() | evaluation.summary()
-    if as_json:
-        print_json(summary)
-    else:
-        _print_scores(evaluation)
     if report:
         (report / "scores.json").write_text(json.dumps(summary, indent=2) + "\n")
         pictures.confusion_picture(evaluation).savefig(report / "confusion.png", dpi=_DPI)
         pictures.timeline_picture(evaluation).savefig(report / "timeline.png", dpi=_DPI)
         typer.echo(f"Wrote scores.json, confusion.png and timeline.png in {report}.", err=True)
+    if as_json:
+        print_json(summary)
+    else:
+        _print_scores(evaluation)
 
 
 def _outcomes(

@@ -17,7 +17,7 @@ from handcue.hands.synthetic import perform
 from handcue.model.datasets.catalog import dataset
 from handcue.runtime.bundle import DEFAULT_BUNDLE
 
-SCRIPT = ["swipe_left", "two"]
+SCRIPT = ["swipe_left", "ok"]
 
 
 def invoke(*arguments):
@@ -75,19 +75,17 @@ def test_help_loads_nothing_heavy():
 
 def test_detect(take):
     assert detected(take) == SCRIPT
-    assert detected(take, "--only", "two,ok", "--only", "wave") == ["two"]
+    assert detected(take, "--only", "circle,ok", "--only", "wave") == ["ok"]
     assert [row.split()[0] for row in handcue("detect", take).splitlines()] == ["label", *SCRIPT]
 
 
 def test_classify(tmp_path):
     clip = tmp_path / "clip.json"
-    clip.write_text(json.dumps(perform(["two"]).joints.tolist()))
+    clip.write_text(json.dumps(perform(["ok"]).joints.tolist()))
     command = ("classify", clip, "--layout", "canonical", "--fps", 30)
-    assert handcue(*command).startswith("two (confidence")
-    assert list(json.loads(handcue(*command, "--only", "ok,two", "--json"))["scores"]) == [
-        "two",
-        "ok",
-    ]
+    assert handcue(*command).startswith("ok (confidence")
+    answer = json.loads(handcue(*command, "--only", "circle,ok", "--json"))
+    assert list(answer["scores"]) == ["ok", "circle"]
 
 
 def test_demo_recognises_what_it_performs():
@@ -96,8 +94,8 @@ def test_demo_recognises_what_it_performs():
 
 def test_replay(server, take):
     assert fired(handcue("replay", take, "--fast", "--url", server, "--json")) == SCRIPT
-    assert "two (right hand" in handcue("replay", take, "--fast", "--url", server)
-    assert "Did you mean 'two'" in refusal("replay", take, "--url", server, "--only", "twoo")
+    assert "ok (right hand" in handcue("replay", take, "--fast", "--url", server)
+    assert "Did you mean 'ok'" in refusal("replay", take, "--url", server, "--only", "okk")
 
 
 def test_replay_keeps_the_recordings_pace(server, tmp_path):
@@ -117,9 +115,9 @@ def test_a_hololens_file_replays_with_no_options(server, datasets):
 def test_a_bundle_is_used_whatever_its_folder_is_called(take, tmp_path):
     bundle = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "default")
     manifest = bundle / "manifest.json"
-    manifest.write_text(manifest.read_text().replace('"two"', '"peace"'))
+    manifest.write_text(manifest.read_text().replace('"ok"', '"fine"'))
     printed = handcue("replay", take, "--fast", "--model", bundle, "--json")
-    assert fired(printed) == ["swipe_left", "peace"]
+    assert fired(printed) == ["swipe_left", "fine"]
 
 
 def test_replay_without_a_server_says_how_to_start_one(take):
@@ -141,7 +139,8 @@ def test_any_spelling_of_a_url_leads_to_the_socket(url, expected):
     assert Endpoint(url).socket_url == expected
 
 
-def test_train_then_export_then_use(take, tmp_path):
+def test_train_then_export_then_use(tmp_path):
+    take = saved(tmp_path / "take.jsonl", perform(["swipe_left", "two"]).frames())
     checkpoint, bundle = tmp_path / "tiny.pt", tmp_path / "mine"
     training = ("train", "tiny", "--out", checkpoint, "--seed", 1, "--set", "network.memory=24")
     assert "validation" in handcue(*training)
@@ -185,6 +184,7 @@ def test_train_without_torch_says_how_to_install_it():
         ("train tiny --set stepz=3", "`stepz`"),
         ("train tiny --device abacus", "'abacus'"),
         ("export take.jsonl --out bundle", "Cannot load take.jsonl"),
+        ("eval --dataset shrec17", "trimmed clips"),
         ("eval --dataset mine", "No data set 'mine'"),
         ("eval --dataset shrec22 --report take.jsonl", "File exists"),
     ],

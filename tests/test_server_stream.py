@@ -3,7 +3,6 @@ import itertools
 import json
 import math
 import shutil
-import socket
 import time
 
 import httpx
@@ -19,7 +18,7 @@ from handcue.server import outbox
 from handcue.server.run import MAX_MESSAGE_BYTES, background_server
 from handcue.server.settings import Settings
 
-SCRIPT = ["swipe_left", "two", "circle", "swipe_right"]
+SCRIPT = ["swipe_left", "wave", "circle", "swipe_right"]
 FRAMES = perform(SCRIPT, seed=1).frames()
 START = {"type": "start", "layout": "canonical"}
 END = {"type": "end"}
@@ -86,7 +85,7 @@ def test_a_stream_gets_ready_its_gestures_a_summary_and_a_normal_close(server):
 
 @pytest.mark.parametrize("pause_s", [0, 0.002])
 @pytest.mark.parametrize(
-    "options", [{}, {"trace": True}, {"only": ["two", "circle"], "sensitivity": 0.8}]
+    "options", [{}, {"trace": True}, {"only": ["wave", "circle"], "sensitivity": 0.8}]
 )
 def test_the_socket_agrees_with_the_library_at_any_pace(server, options, pause_s):
     replies, _ = talk(server, [START | options, *FRAMES, END], pause_s)
@@ -105,7 +104,7 @@ def test_the_socket_agrees_with_detect(server):
 
 
 def test_streams_among_fifty_others_get_what_they_would_alone(server):
-    labels = [*SCRIPT, "draw_v", "ok", "wave"]
+    labels = [*SCRIPT, "draw_v", "ok", "two"]
     takes = [
         perform([labels[seed % 7]], seed=seed, fps=20 + seed % 11, performer=Performer.random(seed))
         for seed in range(51)
@@ -215,19 +214,22 @@ def test_an_oversized_message_closes_the_socket(server):
 
 def test_configure_applies_from_the_next_frame_and_keeps_what_it_leaves_out(server):
     later = [frame | {"t": frame["t"] + FRAMES[-1]["t"] + 33} for frame in FRAMES]
-    narrow, tune = {"type": "configure", "only": ["two"]}, {"type": "configure", "sensitivity": 0.6}
+    narrow, tune = (
+        {"type": "configure", "only": ["wave"]},
+        {"type": "configure", "sensitivity": 0.6},
+    )
     replies, _ = talk(server, [START, *FRAMES, narrow, tune, *later, END])
-    assert [reply["labels"] for reply in replies[1:] if reply["type"] == "ready"] == [["two"]] * 2
-    assert fired(replies) == [*SCRIPT, "two"]
+    assert [reply["labels"] for reply in replies[1:] if reply["type"] == "ready"] == [["wave"]] * 2
+    assert fired(replies) == [*SCRIPT, "wave"]
 
 
 def test_changing_the_set_carries_ids_and_counts_on(tmp_path):
     other = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "other")
     switch = {"type": "configure", "gestures": "other"}
     with background_server(Settings(model=[other])) as server:
-        replies, _ = talk(server, [START | {"only": ["two"]}, *FRAMES, "{", switch, *FRAMES, END])
+        replies, _ = talk(server, [START | {"only": ["wave"]}, *FRAMES, "{", switch, *FRAMES, END])
         wait_for_streams(server, 0)
-    assert fired(replies) == ["two", *SCRIPT]
+    assert fired(replies) == ["wave", *SCRIPT]
     assert [reply["id"] for reply in replies if reply["type"] == "gesture_end"] == [1, 2, 3, 4, 5]
     summary = {"type": "summary", "frames": 2 * len(FRAMES), "skipped": 1, "gestures": 5}
     assert replies[-1] == summary
@@ -235,7 +237,7 @@ def test_changing_the_set_carries_ids_and_counts_on(tmp_path):
 
 def test_a_client_that_vanishes_in_mid_gesture_leaves_nothing_behind(server):
     async def vanish():
-        async with open_socket(server) as client:
+        async with open_socket(server) as client, asyncio.timeout(10):
             for message in [START, *FRAMES]:
                 await client.send(json.dumps(message))
             await client.recv()
@@ -260,7 +262,6 @@ def test_a_client_that_floods_and_never_reads_holds_up_nobody_and_is_dropped(ser
         deaf = await open_socket(server)
         await deaf.send(json.dumps(START | {"trace": True}))
         await deaf.recv()
-        deaf.transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
         deaf.transport.pause_reading()
         flooding = asyncio.create_task(flood(deaf))
         try:

@@ -20,10 +20,17 @@ HELD = BACK_AND_FORTH + POSES
 
 NONE = "none"
 
-# What a gesture becomes in a mirror. All others stay themselves.
-MIRRORED = {
+_MIRRORED = {
     "swipe_left": "swipe_right",
     "swipe_right": "swipe_left",
     "rotate_cw": "rotate_ccw",
     "rotate_ccw": "rotate_cw",
 }
+
+
+def mirrored(label: str) -> str:
+    """What a gesture becomes in a mirror. A suffix, as in `swipe_left_2`, stays."""
+    for name, twin in _MIRRORED.items():
+        if label.startswith(name):
+            return twin + label.removeprefix(name)
+    return label

@@ -51,7 +51,6 @@ def export_graph(
             output_names=output_names,
             dynamic_axes=dynamic,
             opset_version=OPSET,
-            custom_opsets={DOMAIN: 1},
             dynamo=False,
         )
     model = simplified(onnx.load_from_string(traced.getvalue()))

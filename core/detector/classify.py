@@ -50,9 +50,13 @@ def classify(bundle: Bundle, recording: Recording, listening: Listening) -> Clas
 
 
 def _clip_scores(bundle: Bundle, joints: Array) -> Array:
-    assert bundle.manifest.clip is not None
-    feeds = {"joints": stretched(joints, bundle.manifest.clip.n_frames)[None]}
-    return bundle.graphs["clip"].run(feeds)[0][0]
+    spec, graph = bundle.manifest.clip, bundle.graphs["clip"]
+    assert spec is not None
+    offered = {
+        "joints": stretched(joints, spec.n_frames)[None],
+        "seconds": np.array([(len(joints) - 1) / spec.rate_hz], np.float32),
+    }
+    return graph.run({name: offered[name] for name in graph.input_shapes})[0][0]
 
 
 def _stream_scores(bundle: Bundle, joints: Array) -> Array:

@@ -35,6 +35,7 @@ def _fingers(*first_joints: int) -> tuple[int, ...]:
 
 LAYOUTS = {
     "canonical": Layout(21, tuple(range(21))),
+    "realsense": Layout(22, (0, *range(2, 22))),
     "mrtk": Layout(26, (0, *_fingers(2, 7, 12, 17, 22)), FLIP_Z),
     "shrec21": Layout(20, (0, (0, 1), *range(1, 20)), FLIP_Z),
 }

@@ -46,7 +46,7 @@ class HandFeatures(nn.Module):
         n_bones, n_spans = len(BONES), len(_SPANS)
         vectors = joints.transpose(-1, -2) @ self.combine
         edges, pose, anchors = vectors.split([n_bones + n_spans, N_JOINTS, 4], -1)
-        lengths = torch.linalg.vector_norm(edges, dim=-2, keepdim=True)
+        lengths = (edges * edges).sum(-2, keepdim=True).sqrt()
         scale = lengths[..., n_bones : n_bones + len(KNUCKLES)].mean(-1, keepdim=True) + 1e-12
         pose = pose / scale
 

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.nn import functional
 
 from handcue.arrays import Array
+from handcue.hands.joints import N_JOINTS
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,35 @@ class Network(nn.Module):
     def graphs(self) -> dict[str, GraphSpec]:
         """By name: `stream` and `tdn` for a network that takes streams, `clip` for clips."""
         raise NotImplementedError
+
+
+class ClipNetwork(Network):
+    """Scores a clip of `n_frames`, (batch, n_frames, 21, 3), that lasted `seconds` (batch,)."""
+
+    floor_binds = False
+
+    def __init__(self, n_frames: int, has_none: bool) -> None:
+        super().__init__()
+        self.n_frames, self.has_none = n_frames, has_none
+
+    def prepare(self, joints: Tensor, seconds: Tensor) -> Tensor:
+        """The network's input. It has no weights, and is what mixup blends."""
+        raise NotImplementedError
+
+    def votes(self, prepared: Tensor) -> Tensor:
+        """Logits (members, batch, labels), after a column for "no gesture" if it `has_none`."""
+        raise NotImplementedError
+
+    def forward(self, joints: Tensor, seconds: Tensor) -> Tensor:
+        scores = self.votes(self.prepare(joints, seconds)).mean(0).softmax(-1)
+        return scores if self.has_none else functional.pad(scores, (1, 0))
+
+    def graphs(self) -> dict[str, GraphSpec]:
+        inputs: dict[str, tuple[int | str, ...]] = {
+            "joints": ("batch", self.n_frames, N_JOINTS, 3),
+            "seconds": ("batch",),
+        }
+        return {"clip": GraphSpec(self, inputs, ["scores"], self.floor_binds)}
 
 
 def tdn_graph(tdn: nn.Module, encoding_size: int) -> GraphSpec:

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from handcue.hands.joints import BONES, FINGERS, KNUCKLES, N_JOINTS, PALM, WRIST
-from handcue.labels import MIRRORED
+from handcue.labels import mirrored
 from handcue.model.networks.features import differences
 
 
@@ -89,7 +89,7 @@ def interpolated(joints: Tensor, positions: Tensor) -> Tensor:
 @cache
 def _mirrored_columns(labels: tuple[str, ...], device: torch.device) -> Tensor:
     """Indexed by column; the last entry serves the column -1, which marks the ignored."""
-    twins = [MIRRORED.get(label, label) for label in labels]
+    twins = [mirrored(label) for label in labels]
     columns = [1 + labels.index(twin) if twin in labels else -1 for twin in twins]
     return torch.tensor([0, *columns, -1], device=device)
 

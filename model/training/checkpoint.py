@@ -1,6 +1,7 @@
 """A training run on disk: enough to resume it, and once finished, to export it."""
 
 import copy
+import math
 import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,17 +20,19 @@ class Checkpoint:
     recipe: Recipe
     step: int = 0
     history: list[dict[str, float]] = field(default_factory=list)
-    best_error: float = float("inf")
+    best_figures: dict[str, float] = field(default_factory=dict)
     best_weights: dict[str, Any] = field(default_factory=dict)
     progress: dict[str, Any] = field(default_factory=dict)
     manifest: Manifest | None = None
 
     def record(self, step: int, figures: dict[str, float], weights: dict[str, Any]) -> None:
+        """Keep `weights` if their first figure is the lowest yet, or if there are no figures."""
         self.step = step
         self.history.append({"step": step, **figures})
-        error = next(iter(figures.values()))
-        if error <= self.best_error:
-            self.best_error, self.best_weights = error, copy.deepcopy(weights)
+        error = next(iter(figures.values()), -math.inf)
+        if error <= next(iter(self.best_figures.values()), math.inf):
+            self.best_figures = figures or self.best_figures
+            self.best_weights = copy.deepcopy(weights)
 
     def network(self) -> Network:
         """The best network, ready to run."""

@@ -6,6 +6,8 @@ from typing import Any
 from handcue.errors import InputError, validated
 from handcue.labels import LABELS
 from handcue.model.datasets.shrec_streams import SHREC21_LABELS, SHREC22_LABELS
+from handcue.model.training.augment import Variation
+from handcue.model.training.clip_task import ClipRecipe
 from handcue.model.training.stream_task import StreamRecipe
 from handcue.model.training.task import Recipe
 
@@ -19,6 +21,18 @@ RECIPES: dict[str, Recipe] = {
     ),
     "shrec22": StreamRecipe(labels=SHREC22_LABELS, data={"shrec22": 1}, steps=3000, batch_size=32),
     "shrec21": StreamRecipe(labels=SHREC21_LABELS, data={"shrec21": 1}, steps=3000, batch_size=32),
+    **{
+        f"shrec17-{n_classes}": ClipRecipe(
+            dataset=name,
+            steps=3000,
+            batch_size=128,
+            variation=Variation(mirrored=0, viewpoint=8, wrist=5, anatomy=0.7, noise=0.7),
+            trim=0.12,
+            mixup=0.5,
+            smoothing=0.1,
+        )
+        for n_classes, name in ((14, "shrec17"), (28, "shrec17-28"))
+    },
     # Needs no data and takes seconds: for trying the commands, not for use.
     "tiny": StreamRecipe(
         labels=("swipe_left", "swipe_right", "two"),

@@ -96,8 +96,9 @@ class StreamTask(Task):
 
     def validate(self, network: StreamingNetwork) -> dict[str, float]:
         """The mean doubt in the true label, squared, which overconfidence does not inflate."""
-        figures = []
-        for crops in self._validation_crops:
+        figures, batches = [], self._validation_crops
+        torch.manual_seed(0)
+        for crops in batches:
             logits, encodings = self._read(network, crops)
             scores, columns = logits.softmax(-1), at_steps(crops.columns)
             scores[..., 0] += (scores * crops.unannotated[:, None]).sum(-1)

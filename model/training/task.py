@@ -55,6 +55,10 @@ class Task(ABC):
     def finish(self, network: Any) -> Manifest:
         """Fit what comes after gradient descent, such as thresholds, and describe the result."""
 
+    def is_refitting(self, step: int) -> bool:
+        """Whether the validation split has joined the training data, and so can judge no more."""
+        return False
+
     def optimizer(self) -> torch.optim.Optimizer:
         parameters = [p for p in self.network.parameters() if p.requires_grad]
         groups = [

@@ -21,7 +21,10 @@ def train(recipe: Recipe, path: Path, device: str = "cpu", resume: bool = False)
         fit(task, checkpoint, path)
         task.network.load_state_dict(checkpoint.best_weights)
         manifest = task.finish(task.network.eval())
-        training = manifest.training | {"recipe": recipe.model_dump(mode="json")}
+        training = manifest.training | {
+            "recipe": recipe.model_dump(mode="json"),
+            "validation": checkpoint.best_figures,
+        }
         checkpoint.manifest = manifest.model_copy(update={"training": training})
         checkpoint.best_weights, checkpoint.progress = task.network.state_dict(), {}
         checkpoint.save(path)
@@ -74,7 +77,7 @@ def fit(task: Task, checkpoint: Checkpoint, path: Path) -> None:
             progress.advance(bar)
             if (step + 1) % interval == 0 or step + 1 == recipe.steps:
                 with torch.no_grad():
-                    figures = task.validate(average)
+                    figures = {} if task.is_refitting(step) else task.validate(average)
                 shown = ", ".join(f"{name} {value:.4f}" for name, value in figures.items())
                 progress.console.print(
                     f"step {step + 1}: loss {loss.item():.4f}; validation {shown}", soft_wrap=True

@@ -1,0 +1,120 @@
+"""Our network for trimmed clips: convolutions and attention in time, then SPD pooling."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from handcue.hands.joints import KNUCKLES, TIPS, WRIST
+from handcue.model.networks.blocks import NormedLinear, SPDPooling, TemporalBlock
+from handcue.model.networks.features import HandFeatures
+from handcue.model.networks.network import ClipNetwork
+
+Pooling = Literal["spd", "mean_max"]
+_N_CONTEXT = 3 * 3 + 2
+
+
+class Attention(nn.Module):
+    """Lets each frame see the whole clip: a stroke is told from its return only by context."""
+
+    def __init__(self, width: int, dropout: float, n_heads: int = 4) -> None:
+        super().__init__()
+        self.n_heads = n_heads
+        self.norm = nn.LayerNorm(width)
+        self.project, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, x: Tensor) -> Tensor:
+        size = self.merge.in_features // self.n_heads
+        heads = self.project(self.norm(x)).unflatten(-1, (3 * self.n_heads, size)).transpose(1, 2)
+        query, key, value = heads.split(self.n_heads, 1)
+        weights = (query @ key.transpose(-1, -2) * size**-0.5).softmax(-1)
+        return x + self.dropout(self.merge((weights @ value).transpose(1, 2).flatten(2)))
+
+
+class ClipEncoder(nn.Module):
+    """Frame features (batch, n, size) to one vector for the clip."""
+
+    def __init__(
+        self,
+        width: int,
+        dilations: Sequence[int],
+        n_attention: int,
+        groups: int,
+        levels: Sequence[int],
+        pooling: Pooling,
+        dropout: float,
+    ) -> None:
+        super().__init__()
+        self.levels, self.groups = levels, groups
+        self.embed = NormedLinear(HandFeatures.size + _N_CONTEXT, width)
+        self.blocks = nn.ModuleList(TemporalBlock(width, d, dropout) for d in dilations)
+        self.attention = nn.Sequential(*(Attention(width, dropout) for _ in range(n_attention)))
+        self.spd = SPDPooling(9) if pooling == "spd" else None
+        self.group = NormedLinear(width, groups * 9 if self.spd else width)
+        self.size = sum(levels) * (groups * self.spd.size if self.spd else 2 * width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        x = self.embed(features).relu()
+        for block in self.blocks:
+            x = block(x, functional.pad(x, (0, 0, block.dilation, block.dilation)))
+        x = self.group(self.attention(x))
+        pooled = []
+        for n_parts in self.levels:
+            parts = x.unflatten(1, (n_parts, -1))
+            if self.spd:
+                pooled.append(
+                    self.spd.gaussians(parts.unflatten(-1, (self.groups, 9)).transpose(2, 3))
+                )
+            else:
+                pooled.append(torch.cat([parts.mean(2), parts.amax(2)], -1))
+        joined = torch.cat(pooled, 1)
+        return (self.spd.vectors(joined) if self.spd else joined).flatten(1)
+
+
+class TrimmedNetwork(ClipNetwork):
+    """`members` small encoders, each taught alone, vote with their logits."""
+
+    def __init__(
+        self,
+        n_labels: int,
+        n_frames: int,
+        has_none: bool,
+        width: int = 128,
+        dilations: Sequence[int] = (1, 2, 4, 8),
+        attention: int = 1,
+        groups: int = 5,
+        levels: Sequence[int] = (1, 2, 3),
+        pooling: Pooling = "spd",
+        members: int = 1,
+        dropout: float = 0.1,
+        head_dropout: float = 0.3,
+    ) -> None:
+        super().__init__(n_frames, has_none)
+        self.features = HandFeatures()
+        self.encoders = nn.ModuleList(
+            ClipEncoder(width, dilations, attention, groups, levels, pooling, dropout)
+            for _ in range(members)
+        )
+        self.heads = nn.ModuleList(
+            nn.Sequential(nn.Dropout(head_dropout), nn.Linear(encoder.size, n_labels + has_none))
+            for encoder in self.encoders
+        )
+
+    def prepare(self, joints: Tensor, seconds: Tensor) -> Tensor:
+        """Each frame's features, with where and when it lies in the clip."""
+        knuckles = joints[:, :, KNUCKLES[0] :: 4]
+        edges = knuckles - joints[:, :, WRIST : WRIST + 1]
+        size = (edges * edges).sum(-1, keepdim=True).sqrt().mean((1, 2), keepdim=True) + 1e-12
+        points = torch.stack([joints[:, 1:, j] for j in (WRIST, KNUCKLES[1], TIPS[1])], 2)
+        place = torch.tanh((points - points.mean(1, keepdim=True)) / size / 2).flatten(2) * 2
+        like = torch.zeros_like(place[..., :1])
+        phase = torch.linspace(-1, 1, self.n_frames - 1, device=joints.device)[:, None]
+        features = self.features(joints)
+        return torch.cat([features, place, like + phase, like + seconds.log()[:, None, None]], -1)
+
+    def votes(self, prepared: Tensor) -> Tensor:
+        pairs = zip(self.encoders, self.heads, strict=True)
+        return torch.stack([head(encoder(prepared)) for encoder, head in pairs])

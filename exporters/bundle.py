@@ -49,7 +49,8 @@ def export_bundle(checkpoints: Sequence[Checkpoint], folder: Path) -> dict[str, 
 
 def _merged(checkpoints: Sequence[Checkpoint]) -> Manifest:
     fields: dict[str, object] = {}
-    training, scores = {}, {}
+    training: dict[str, object] = {}
+    scores: dict[str, float] = {}
     for checkpoint in checkpoints:
         manifest = checkpoint.manifest
         if manifest is None:

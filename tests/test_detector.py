@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from streams import essentials, events_for, frames_of, labels_in
 
 from handcue import Bundle, Gesture, GestureEnd, InputError, Recognizer, Step
 from handcue.hands.synthetic import perform
-from streams import essentials, events_for, frames_of, labels_in
 
 SCRIPT = ["swipe_left", "circle", "two", "wave", "swipe_right", "ok"]
 TAKE = perform(SCRIPT, seed=3)

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from streams import frames_of
 
 from handcue import InputError
 from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
 from handcue.hands.synthetic import perform
 from handcue.hands.tracks import tracks_of
-from streams import frames_of
 
 HAND = perform([], jitter=0).joints[0]
 CANONICAL = Source.canonical()

@@ -73,13 +73,13 @@ class Heads:
     ) -> Array:
         """The outcome (n,) of each step. `cursors` holds the index of each track's first."""
         outcomes = np.zeros(len(steps), OUTCOME)
-        verdicts = (np.zeros(0, np.float32),) * 2
+        verdicts: list[Array] = [np.zeros(0, np.float32)] * 2
         while len(cursors):
             head1, head2, gap, counts = _pair_up(
                 steps, encodings, cursors, following, self._segments, self._head1
             )
             if len(gap):
-                verdicts = tuple(self._tdn.run({"head1": head1, "head2": head2, "gap": gap}))
+                verdicts = self._tdn.run({"head1": head1, "head2": head2, "gap": gap})
             cursors = _decide(
                 steps,
                 joints,

@@ -157,11 +157,8 @@ def _is_coordinate(value: Any) -> bool:
 
 
 def _checked_time(t: Any) -> float:
-    if (
-        isinstance(t, bool)
-        or not isinstance(t, int | float | np.number)
-        or not abs(t) < MAX_TIME_MS
-    ):
+    is_number = isinstance(t, int | float | np.number) and not isinstance(t, bool)
+    if not (is_number and abs(t) < MAX_TIME_MS):
         raise InputError(
             "bad_timestamp", f"`t` must be a number of milliseconds, not {repr(t)[:40]}."
         )

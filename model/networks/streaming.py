@@ -31,6 +31,7 @@ class StreamingSPDNet(nn.Module):
         dropout: float,
     ) -> None:
         super().__init__()
+        self.dilations = dilations
         self.features = HandFeatures()
         self.embed = NormedLinear(HandFeatures.size, width)
         self.blocks = nn.ModuleList(TemporalBlock(width, d, dropout) for d in dilations)
@@ -56,9 +57,9 @@ class StreamingSPDNet(nn.Module):
         *taps, clip, memory = states
         x = self.embed(self.features(joints)).relu().flatten(1, 2)
         next_states = []
-        for block, past in zip(self.blocks, taps, strict=True):
+        for block, dilation, past in zip(self.blocks, self.dilations, taps, strict=True):
             padded = torch.cat([past, x], 1)
-            next_states.append(padded[:, -2 * int(block.dilation) :])
+            next_states.append(padded[:, -2 * dilation :])
             x = block(x, padded)
 
         grouped = self.group(x).reshape(joints.shape[0], -1, HOP, GROUPS, GROUP_CHANNELS)

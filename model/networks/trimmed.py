@@ -48,7 +48,7 @@ class ClipEncoder(nn.Module):
         dropout: float,
     ) -> None:
         super().__init__()
-        self.levels, self.groups = levels, groups
+        self.dilations, self.levels, self.groups = dilations, levels, groups
         self.embed = NormedLinear(HandFeatures.size + _N_CONTEXT, width)
         self.blocks = nn.ModuleList(TemporalBlock(width, d, dropout) for d in dilations)
         self.attention = nn.Sequential(*(Attention(width, dropout) for _ in range(n_attention)))
@@ -58,8 +58,8 @@ class ClipEncoder(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         x = self.embed(features).relu()
-        for block in self.blocks:
-            x = block(x, functional.pad(x, (0, 0, block.dilation, block.dilation)))
+        for block, dilation in zip(self.blocks, self.dilations, strict=True):
+            x = block(x, functional.pad(x, (0, 0, dilation, dilation)))
         x = self.group(self.attention(x))
         pooled = []
         for n_parts in self.levels:
@@ -94,13 +94,14 @@ class TrimmedNetwork(ClipNetwork):
     ) -> None:
         super().__init__(n_frames, has_none)
         self.features = HandFeatures()
-        self.encoders = nn.ModuleList(
+        encoders = [
             ClipEncoder(width, dilations, attention, groups, levels, pooling, dropout)
             for _ in range(members)
-        )
+        ]
+        self.encoders = nn.ModuleList(encoders)
         self.heads = nn.ModuleList(
             nn.Sequential(nn.Dropout(head_dropout), nn.Linear(encoder.size, n_labels + has_none))
-            for encoder in self.encoders
+            for encoder in encoders
         )
 
     def prepare(self, joints: Tensor, seconds: Tensor) -> Tensor:

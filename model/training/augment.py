@@ -117,7 +117,7 @@ def _turned(joints: Tensor, degrees: Tensor) -> Tensor:
 
 @cache
 def _skeleton(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
-    """Joints to bones (20, 21), bones to joints (21, 20), and which joints may shift along which."""
+    """Joints to bones (20, 21), bones to joints (21, 20), and each joint's slack along each."""
     chains = torch.zeros(N_JOINTS, len(BONES))
     slack = torch.zeros(N_JOINTS, len(BONES))
     for finger in FINGERS:
@@ -146,7 +146,7 @@ def _reshaping(batch: int, amount: float, device: torch.device) -> Tensor:
 
 
 def _through_camera(joints: Tensor) -> Tensor:
-    """As a tracker reports a hand from one image: in perspective, with vague depth from the wrist."""
+    """As a tracker sees a hand in one image: in perspective, with vague depth from the wrist."""
 
     def uniform(low: float, high: float, width: int = 1) -> Tensor:
         return low + (high - low) * torch.rand(len(joints), 1, 1, width, device=joints.device)

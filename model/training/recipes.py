@@ -8,6 +8,7 @@ from handcue.labels import LABELS
 from handcue.model.datasets.shrec_streams import SHREC21_LABELS, SHREC22_LABELS
 from handcue.model.training.augment import Variation
 from handcue.model.training.clip_task import ClipRecipe
+from handcue.model.training.paper_recipes import PAPER_RECIPES
 from handcue.model.training.stream_task import StreamRecipe
 from handcue.model.training.task import Recipe
 
@@ -33,6 +34,7 @@ RECIPES: dict[str, Recipe] = {
         )
         for n_classes, name in ((14, "shrec17"), (28, "shrec17-28"))
     },
+    **PAPER_RECIPES,
     # Needs no data and takes seconds: for trying the commands, not for use.
     "tiny": StreamRecipe(
         labels=("swipe_left", "swipe_right", "two"),

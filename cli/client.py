@@ -1,11 +1,12 @@
-"""The socket client behind `replay`, `demo` and `eval`."""
+"""The client behind `replay`, `demo` and `eval`."""
 
 import shutil
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, NamedTuple
@@ -15,6 +16,7 @@ from pydantic_core import from_json, to_json
 from websockets.exceptions import ConnectionClosed, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
+from handcue.detector.classify import Classification
 from handcue.detector.events import Event
 from handcue.detector.listening import Listening
 from handcue.errors import HandcueError
@@ -61,8 +63,7 @@ def stream_events(
     endpoint: Endpoint, recording: Recording, listening: Listening, paced: bool = False
 ) -> Iterator[Event]:
     """Send a recording, at its own pace if `paced`, and yield the events as they arrive."""
-    start = {"type": "start", "gestures": endpoint.gestures}
-    start |= recording.source.model_dump() | listening.model_dump(exclude_none=True)
+    start = {"type": "start"} | _source_fields(endpoint, recording, listening)
     stop = threading.Event()
     # Sending has its own thread: a server whose events go unread stops reading frames.
     with ThreadPoolExecutor(1) as sender, _connected(endpoint) as socket:
@@ -78,6 +79,27 @@ def stream_events(
             raise HandcueError("disconnected", f"The stream was cut short: {error}.") from None
         finally:
             stop.set()
+
+
+def classified(endpoint: Endpoint, recording: Recording, listening: Listening) -> Classification:
+    """What `/v1/classify` says of a trimmed clip, at the endpoint of `own_server`."""
+    body = _source_fields(endpoint, recording, listening) | {"frames": list(recording.frames())}
+    with closing(HTTPConnection(endpoint.url.removeprefix("http://"))) as connection:
+        connection.request(
+            "POST", "/v1/classify", to_json(body), {"Content-Type": "application/json"}
+        )
+        response = connection.getresponse()
+        answer = from_json(response.read())
+    if response.status != 200:
+        raise HandcueError(answer["code"], answer["message"])
+    return Classification(**answer)
+
+
+def _source_fields(
+    endpoint: Endpoint, recording: Recording, listening: Listening
+) -> dict[str, Any]:
+    fields = recording.source.model_dump() | listening.model_dump(exclude_none=True)
+    return {"gestures": endpoint.gestures} | fields
 
 
 def _connected(endpoint: Endpoint) -> ClientConnection:

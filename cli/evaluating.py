@@ -1,6 +1,7 @@
-"""Scores a bundle as its users meet it: through a socket."""
+"""Scores a bundle as its users meet it: through a server."""
 
 import json
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,15 +10,21 @@ import typer
 
 from handcue.cli import options
 from handcue.cli.output import print_json, print_table
-from handcue.errors import InputError
+from handcue.errors import HandcueError, InputError
 
 if TYPE_CHECKING:
+    from handcue.cli.client import Endpoint
     from handcue.detector.listening import Listening
     from handcue.model.datasets.annotated import Annotated as AnnotatedStream
-    from handcue.model.scoring.evaluation import Evaluation, Outcome
+    from handcue.model.scoring.confusion import Scored
+    from handcue.model.scoring.evaluation import Outcome
 
 # Each figure's heading and number format.
 _COLUMNS = {
+    "clips": ("clips", "d"),
+    "correct": ("correct", "d"),
+    "unnamed": ("no label\ngiven", "d"),
+    "accuracy": ("accuracy", ".2%"),
     "gestures": ("gestures", "d"),
     "detection_rate": ("detection", ".3f"),
     "false_positive_score": ("false\npositives", ".3f"),
@@ -44,15 +51,17 @@ def evaluate(
     ] = False,
     sensitivity: options.Sensitivity = 0.5,
     report: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write the scores and two pictures here.")
+        Path | None, typer.Option(metavar="DIR", help="Write the scores and pictures here.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score a bundle on a data set, through a real socket.
+    """Score a bundle through a real server: streams over its socket, clips by /v1/classify.
 
     HANDCUE_DATASETS names the folder that holds the data sets.
     """
+    from handcue.cli.client import own_server
     from handcue.model.datasets import catalog
+    from handcue.model.scoring.classification import ClipEvaluation
     from handcue.model.scoring.evaluation import Evaluation
     from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
 
@@ -62,8 +71,9 @@ def evaluate(
 
         report.mkdir(parents=True, exist_ok=True)
     data = catalog.dataset(dataset)
-    if data.is_trimmed:
-        raise InputError("clips_only", f"eval scores streams, and {dataset} holds trimmed clips.")
+    recordings = data.load(split.value)
+    if not recordings:
+        raise InputError("empty_split", f"The {split} split of {dataset} has no recordings.")
     model = Bundle.load(bundle or DEFAULT_BUNDLE)
     shared = [label for label in data.labels if label in model.manifest.labels]
     if not shared:
@@ -71,57 +81,78 @@ def evaluate(
     if lacking := [label for label in data.labels if label not in shared]:
         typer.echo(f"Not in {model.name}, so counted as missed: {', '.join(lacking)}.", err=True)
     listening = options.listening_for(None if all_labels else shared, sensitivity)
-    outcomes = _outcomes(bundle, data.load(split.value), listening)
-    evaluation = Evaluation(f"{model.name} on {dataset} {split}", outcomes, data.is_hit)
+    title = f"{model.name} on {dataset} {split}"
+    evaluation: Scored
+    with own_server(bundle) as endpoint:
+        if data.is_trimmed:
+            answers = [_answer(endpoint, clip, listening) for clip in _with_progress(recordings)]
+            evaluation, size = ClipEvaluation(title, answers), f"{len(answers)} clips"
+        else:
+            outcomes = [_outcome(endpoint, one, listening) for one in _with_progress(recordings)]
+            evaluation = Evaluation(title, outcomes, data.is_hit)
+            size = f"{len(outcomes)} streams, {evaluation.minutes:.1f} minutes"
     scores = {"bundle": model.name, "dataset": dataset, "split": split}
     summary = scores | listening.model_dump() | evaluation.summary()
     if report:
         (report / "scores.json").write_text(json.dumps(summary, indent=2) + "\n")
-        pictures.confusion_picture(evaluation).savefig(report / "confusion.png", dpi=_DPI)
-        pictures.timeline_picture(evaluation).savefig(report / "timeline.png", dpi=_DPI)
-        typer.echo(f"Wrote scores.json, confusion.png and timeline.png in {report}.", err=True)
+        drawn = {"confusion.png": pictures.confusion_picture(evaluation)}
+        if isinstance(evaluation, Evaluation):
+            drawn["timeline.png"] = pictures.timeline_picture(evaluation)
+        for name, picture in drawn.items():
+            picture.savefig(report / name, dpi=_DPI)
+        typer.echo(f"Wrote scores.json, {', '.join(drawn)} in {report}.", err=True)
     if as_json:
         print_json(summary)
     else:
+        typer.echo(f"{title}: {size}\n")
         _print_scores(evaluation)
 
 
-def _outcomes(
-    bundle: Path | None, streams: list["AnnotatedStream"], listening: "Listening"
-) -> list["Outcome"]:
+def _with_progress(recordings: list["AnnotatedStream"]) -> Iterable["AnnotatedStream"]:
     from rich.console import Console
     from rich.progress import track
 
-    from handcue.cli.client import own_server, stream_events
+    console = Console(stderr=True)
+    return track(
+        recordings, "scoring", console=console, transient=True, disable=not console.is_terminal
+    )
+
+
+def _outcome(endpoint: "Endpoint", stream: "AnnotatedStream", listening: "Listening") -> "Outcome":
+    from handcue.cli.client import stream_events
     from handcue.detector.events import detections
     from handcue.model.scoring.detection import in_frames
     from handcue.model.scoring.evaluation import Outcome
 
-    console = Console(stderr=True)
-    outcomes = []
-    with own_server(bundle) as endpoint:
-        for stream in track(
-            streams, "streaming", console=console, transient=True, disable=not console.is_terminal
-        ):
-            events = list(stream_events(endpoint, stream.recording, listening))
-            for fault in (event for event in events if event.type == "error"):
-                typer.echo(f"Warning: stream {stream.name}: {fault.message}", err=True)
-            outcomes.append(Outcome(stream, in_frames(detections(events), stream.times_ms)))
-    return outcomes
+    events = list(stream_events(endpoint, stream.recording, listening))
+    for fault in (event for event in events if event.type == "error"):
+        typer.echo(f"Warning: stream {stream.name}: {fault.message}", err=True)
+    return Outcome(stream, in_frames(detections(events), stream.times_ms))
 
 
-def _print_scores(evaluation: "Evaluation") -> None:
+def _answer(
+    endpoint: "Endpoint", clip: "AnnotatedStream", listening: "Listening"
+) -> tuple[str, str | None]:
+    """The true label and the one given. A clip that the server refuses is a miss."""
+    from handcue.cli.client import classified
+
+    try:
+        given = classified(endpoint, clip.recording, listening).label
+    except HandcueError as error:
+        typer.echo(f"Warning: clip {clip.name}: {error}", err=True)
+        given = None
+    return clip.spans[0].label, given
+
+
+def _print_scores(evaluation: "Scored") -> None:
     def cells(label: str | None) -> list[str]:
-        figures = evaluation.figures(label)
         return [
-            "-" if figures[name] is None else format(figures[name], spec)
-            for name, (_, spec) in _COLUMNS.items()
+            "-" if value is None else format(value, _COLUMNS[name][1])
+            for name, value in evaluation.figures(label).items()
         ]
 
-    size = f"{len(evaluation.outcomes)} streams, {evaluation.minutes:.1f} minutes"
-    typer.echo(f"{evaluation.title}: {size}\n")
     rows = [["overall", *cells(None)], *([label, *cells(label)] for label in evaluation.labels)]
-    print_table(["label", *(heading for heading, _ in _COLUMNS.values())], rows)
+    print_table(["label", *(_COLUMNS[name][0] for name in evaluation.figures())], rows)
 
     typer.echo("\nConfusion: a row is the truth, a column the prediction with that row's number.\n")
     names, counts = evaluation.confusion_matrix()

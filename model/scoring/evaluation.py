@@ -1,6 +1,5 @@
 """A model's predictions on a data set's streams, and the figures that follow from them."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ import numpy as np
 
 from handcue.labels import NONE
 from handcue.model.datasets.annotated import Annotated
+from handcue.model.scoring.confusion import Scored
 from handcue.model.scoring.detection import HitRule, Prediction, Tally, overlap
 
 
@@ -20,8 +20,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    title: str
+class Evaluation(Scored):
     outcomes: Sequence[Outcome]
     is_hit: HitRule
 
@@ -31,26 +30,13 @@ class Evaluation:
         return [Tally().add(stream.spans, found, self.is_hit) for stream, found in self.outcomes]
 
     @cached_property
-    def labels(self) -> list[str]:
-        """Every label that was annotated or predicted."""
-        return sorted({label for pair in self.confusion for label in pair} - {NONE})
-
-    @cached_property
     def minutes(self) -> float:
         return sum(float(np.ptp(stream.times_ms)) for stream, _ in self.outcomes) / 60_000
 
-    @cached_property
-    def confusion(self) -> Counter[tuple[str, str]]:
-        """Counts of (true, predicted) label, with `none` for what overlaps nothing."""
-        return Counter(pair for tally in self.tallies for pair in _paired(tally))
-
-    def confusion_matrix(self) -> tuple[list[str], list[list[int]]]:
-        """The labels and `none`, and the counts with a row for each as the truth."""
-        names = [*self.labels, NONE]
-        return names, [[self.confusion[truth, found] for found in names] for truth in names]
+    def pairs(self) -> list[tuple[str, str]]:
+        return [pair for tally in self.tallies for pair in _paired(tally)]
 
     def figures(self, label: str | None = None) -> dict[str, float | None]:
-        """Overall, or for one label. A figure with nothing to average over is None."""
         tallies = [tally if label is None else tally.of_label(label) for tally in self.tallies]
         total = Tally(
             [hit for tally in tallies for hit in tally.hits],
@@ -75,15 +61,10 @@ class Evaluation:
         return figures
 
     def summary(self) -> dict[str, Any]:
-        """Every figure, ready for JSON."""
-        names, counts = self.confusion_matrix()
         return {
             "streams": len(self.outcomes),
             "minutes": round(self.minutes, 2),
-            "overall": self.figures(),
-            "labels": {label: self.figures(label) for label in self.labels},
-            "confusion": {"labels": names, "counts": counts},
-        }
+        } | super().summary()
 
 
 def _paired(tally: Tally) -> Iterator[tuple[str, str]]:

@@ -9,6 +9,7 @@ from matplotlib.patches import Patch
 
 from handcue.arrays import Array
 from handcue.model.datasets.annotated import Span
+from handcue.model.scoring.confusion import Scored
 from handcue.model.scoring.detection import Prediction
 from handcue.model.scoring.evaluation import Evaluation
 
@@ -23,7 +24,7 @@ _COLOURS = {
 _BAR_HEIGHT = 0.22
 
 
-def confusion_picture(evaluation: Evaluation) -> Figure:
+def confusion_picture(evaluation: Scored) -> Figure:
     names, rows = evaluation.confusion_matrix()
     counts = np.array(rows)
     side = 3.5 + 0.3 * len(names)

@@ -1,0 +1,203 @@
+/**
+ * A client for handcue's WebSocket. One file with no dependencies, for browsers and Node.
+ *
+ *   const stream = new Handcue("http://127.0.0.1:8000")
+ *     .on("gesture", ({ label }) => console.log(label))
+ *     .start({ layout: "webxr" });
+ *   stream.send({ t: performance.now(), hands: [{ side: "right", joints }] });
+ *   const summary = await stream.end();
+ */
+
+const OPEN = 1;
+const NORMAL_CLOSE = 1000;
+const REFUSED = 1008;
+const CONFIGURABLE = ["gestures", "only", "sensitivity"];
+
+export class Handcue {
+  /** `idle`, `connecting`, `ready`, `reconnecting` or `closed`. */
+  state = "idle";
+  /** The labels listened for, as of the last `ready`. */
+  labels = [];
+
+  #url;
+  #protocols;
+  #WebSocket;
+  #delays;
+  #listeners = new Map();
+  #socket = null;
+  #options = null;
+  #accepted = null;
+  #unanswered = [];
+  #failures = 0;
+  #timer;
+  #ending = null;
+
+  /**
+   * @param {string | URL} url The server, as http(s) or ws(s), with or without `/v1/stream`.
+   * @param {object} [settings]
+   * @param {string} [settings.key] The server's API key, if it has one.
+   * @param {typeof WebSocket} [settings.WebSocket] For Node before 22: that of the `ws` package.
+   * @param {number} [settings.minDelayMs] The first wait before reconnecting. It then doubles.
+   * @param {number} [settings.maxDelayMs] The longest wait.
+   */
+  constructor(
+    url = "http://127.0.0.1:8000",
+    { key, WebSocket = globalThis.WebSocket, minDelayMs = 250, maxDelayMs = 5000 } = {},
+  ) {
+    if (!WebSocket) {
+      throw new TypeError("No WebSocket here. Use Node 22, or pass { WebSocket } from `ws`.");
+    }
+    this.#url = streamUrl(url);
+    this.#protocols = key ? ["handcue", `bearer.${key}`] : [];
+    this.#WebSocket = WebSocket;
+    this.#delays = { minDelayMs, maxDelayMs };
+  }
+
+  /**
+   * Calls `listener` with each message of a type: `ready`, `gesture`, `gesture_end`, `step`,
+   * `error` or `summary`. The type `state` gives `{ state }` whenever that changes.
+   */
+  on(type, listener) {
+    if (!this.#listeners.has(type)) this.#listeners.set(type, new Set());
+    this.#listeners.get(type).add(listener);
+    return this;
+  }
+
+  off(type, listener) {
+    this.#listeners.get(type)?.delete(listener);
+    return this;
+  }
+
+  /** Resolves with the next message of a type. Rejects if the stream closes first. */
+  next(type) {
+    return new Promise((resolve, reject) => {
+      let cause = "The stream is closed.";
+      const onError = ({ message }) => (cause = message);
+      const onState = ({ state }) => state === "closed" && settle(reject, new Error(cause));
+      const onMessage = (message) => settle(resolve, message);
+      const settle = (finish, value) => {
+        this.off(type, onMessage).off("error", onError).off("state", onState);
+        finish(value);
+      };
+      this.on(type, onMessage).on("error", onError).on("state", onState);
+      onState(this);
+    });
+  }
+
+  /**
+   * Opens a stream with the fields of `start`, in place of any that is open, and opens it again
+   * whenever it drops. A `start` that the server refuses gives an `error` and is not retried.
+   */
+  start(options) {
+    this.#disconnect();
+    this.#options = { ...options };
+    this.#failures = 0;
+    this.#connect();
+    this.#enter("connecting");
+    return this;
+  }
+
+  /** Sends a frame. With no connection it is dropped, as it would be stale, and false returned. */
+  send(frame) {
+    if (this.#socket?.readyState !== OPEN || this.#ending) return false;
+    this.#socket.send(JSON.stringify(frame));
+    return true;
+  }
+
+  /** Changes `gestures`, `only` or `sensitivity`, here and in later connections. */
+  configure(changes) {
+    if (!this.#options) throw new Error("Call start() before configure().");
+    const fixed = Object.keys(changes).find((name) => !CONFIGURABLE.includes(name));
+    if (fixed) throw new TypeError(`configure() takes ${CONFIGURABLE.join(", ")}, not ${fixed}.`);
+    this.#options = configured(this.#options, changes);
+    if (this.send({ ...changes, type: "configure" })) this.#unanswered.push(changes);
+    return this;
+  }
+
+  /** Ends the gesture under way and closes. Resolves with the `summary`, or null if none came. */
+  end() {
+    if (this.#ending) return this.#ending;
+    if (!this.send({ type: "end" })) this.close();
+    this.#ending = this.next("summary").catch(() => null);
+    return this.#ending;
+  }
+
+  /** Closes at once, with no more events. */
+  close() {
+    this.#disconnect();
+    this.#enter("closed");
+  }
+
+  #connect() {
+    const socket = (this.#socket = new this.#WebSocket(this.#url, this.#protocols));
+    socket.onopen = () => {
+      this.#accepted = this.#options;
+      this.#unanswered = [{}];
+      this.send({ ...this.#options, type: "start" });
+    };
+    socket.onmessage = ({ data }) => socket === this.#socket && this.#receive(JSON.parse(data));
+    // Node 20's own WebSocket gives `error` and no `close` when it cannot connect.
+    socket.onclose = socket.onerror = ({ code }) => socket === this.#socket && this.#dropped(code);
+  }
+
+  #disconnect() {
+    clearTimeout(this.#timer);
+    const socket = this.#socket;
+    this.#socket = this.#ending = null;
+    socket?.close(NORMAL_CLOSE);
+  }
+
+  #receive(message) {
+    if (message.type === "ready") {
+      this.#accepted = configured(this.#accepted, this.#unanswered.shift() ?? {});
+      this.labels = message.labels;
+      this.#failures = 0;
+      this.#enter("ready");
+    } else if (message.type === "error" && refusesOptions(message.code)) {
+      // Kept, a refused change would make the next connection's `start` fail for good.
+      this.#unanswered.shift();
+      this.#options = this.#unanswered.reduce(configured, this.#accepted);
+    }
+    this.#emit(message);
+  }
+
+  #dropped(code) {
+    if (this.#ending || code === REFUSED) return this.close();
+    this.#socket = null;
+    const { minDelayMs, maxDelayMs } = this.#delays;
+    const delayMs = Math.min(maxDelayMs, minDelayMs * 2 ** this.#failures++);
+    // The jitter keeps a restarted server's clients from all returning at once.
+    this.#timer = setTimeout(() => this.#connect(), delayMs * (0.5 + Math.random() / 2));
+    this.#enter("reconnecting");
+  }
+
+  #enter(state) {
+    if (state === this.state) return;
+    this.state = state;
+    this.#emit({ type: "state", state });
+  }
+
+  #emit(message) {
+    for (const listener of [...(this.#listeners.get(message.type) ?? [])]) listener(message);
+  }
+}
+
+function streamUrl(server) {
+  if (!/^(http|ws)s?:\/\//.test(server)) {
+    throw new TypeError(`The server's URL must start with http(s):// or ws(s)://, not ${server}.`);
+  }
+  const url = new URL(String(server).replace(/^http/, "ws"));
+  url.pathname = `${url.pathname.replace(/\/(v1\/stream\/?)?$/, "")}/v1/stream`;
+  url.hash = "";
+  return url.href;
+}
+
+/** As on the server, a change of set clears `only`. */
+function configured(options, changes) {
+  const set = options.gestures ?? "default";
+  return { ...options, ...((changes.gestures ?? set) !== set && { only: null }), ...changes };
+}
+
+function refusesOptions(code) {
+  return ["bad_option", "unknown_set", "unknown_label", "clips_only"].includes(code);
+}

@@ -18,6 +18,9 @@ LABELS = MOVES + FINGERS_AND_WRIST + BACK_AND_FORTH + POSES
 # These last as long as the person likes, and still fire once.
 HELD = BACK_AND_FORTH + POSES
 
+# Many people count one with a raised thumb, so it says `one` to whoever does not want `thumbs_up`.
+STAND_INS = {"thumbs_up": "one"}
+
 NONE = "none"
 
 _MIRRORED = {

@@ -61,6 +61,7 @@ def _merged(checkpoints: Sequence[Checkpoint]) -> Manifest:
                 "mismatch", "A bundle joins one stream and one clip network, of the same labels."
             )
         fields[kind], training[kind] = getattr(manifest, kind), manifest.training
+        fields["stand_ins"] = manifest.stand_ins
         scores |= manifest.scores
     return Manifest.model_validate(fields | {"training": training, "scores": scores})
 

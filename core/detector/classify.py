@@ -14,6 +14,9 @@ from handcue.runtime.bundle import Bundle
 # A streaming network is shown this much stillness around a clip.
 _LEAD_STEPS, _TAIL_STEPS = 3, 5
 _SURE_STEPS = 2
+_MOST_TRACKS = 6
+# Whoever cut the clip expects one of their labels, so another must be far likelier to veto it.
+_UNLISTED_WEIGHT = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +38,16 @@ def classify(bundle: Bundle, recording: Recording, listening: Listening) -> Clas
         raise InputError("no_hand", "No hand is in view in this clip for more than an instant.")
     score = _clip_scores if manifest.clip else _stream_scores
     columns = [0, *(1 + manifest.labels.index(label) for label in listed)]
-    by_hand = [score(bundle, track.joints).astype(float) + 1e-12 for track in tracks]
-    # Of two hands, the one that does a gesture counts.
-    scores = max(by_hand, key=lambda scores: scores[columns[1:]].max())[columns]
+    destinations, longest = manifest.destinations(listed), max(len(t.joints) for t in tracks)
+    candidates = []
+    for track in sorted(tracks, key=lambda track: -len(track.joints))[:_MOST_TRACKS]:
+        every = np.bincount(destinations, score(bundle, track.joints), len(destinations)) + 1e-12
+        scores = every[columns]
+        scores[0] += _UNLISTED_WEIGHT * (every.sum() - scores.sum())
+        # Of two hands, the one that does a gesture counts; one only glimpsed counts for less.
+        presence = min(1, 3 * len(track.joints) / longest)
+        candidates.append((presence * scores[1:].max() / scores.sum(), scores))
+    scores = max(candidates, key=lambda candidate: candidate[0])[1]
     scores /= scores.sum()
     ranked = sorted(zip(listed, scores[1:].tolist(), strict=True), key=lambda pair: -pair[1])
     label, best = ranked[0]

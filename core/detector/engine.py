@@ -42,8 +42,8 @@ class Engine:
             raise InputError(
                 "clips_only", f"The set {bundle.name} takes only trimmed clips; use classify."
             )
-        self._tracker = Tracker(spec.rate_hz, spec.hop)
-        self._heads = Heads(bundle.graphs["tdn"], spec, self._labels)
+        self._tracker = Tracker(spec.rate_hz, spec.hop, 2 * spec.hindsight * spec.step_ms)
+        self._heads = Heads(bundle.graphs["tdn"], bundle.manifest)
         self._encoder = Encoder(
             bundle.graphs["stream"], len(self._labels) + 1, self._heads.encoding_size
         )
@@ -76,11 +76,13 @@ class Engine:
     def put(self, stream: Stream, frame: Any) -> None:
         """Queue a frame of the JSON protocol. A bad one counts as skipped, and raises."""
         try:
-            self._packed.append(stream.packer.pack(frame))
+            packed = stream.packer.pack(frame)
         except InputError:
             stream.n_rejected += 1
             raise
-        self._owners.append(stream.row)
+        if packed:
+            self._packed.append(packed)
+            self._owners.append(stream.row)
 
     def put_packed(self, stream: Stream, packed: bytes, n_frames: int) -> None:
         """Queue frames that the stream's packer has packed or checked."""

@@ -4,12 +4,10 @@ import numpy as np
 
 from handcue.arrays import Array, compiled, grown
 from handcue.detector.segments import (
-    HELD,
-    LISTED,
+    ROLE,
     OUTCOME,
     RULES,
     SEGMENT,
-    UNLISTED,
     begin_hand,
     close_segment,
     cut_if_critical,
@@ -19,7 +17,7 @@ from handcue.detector.segments import (
 from handcue.hands.frames import MAX_HANDS
 from handcue.hands.tracker import FIRST_STEP, HAND_GONE, NEXT_STEP
 from handcue.runtime.bundle import Runnable
-from handcue.runtime.manifest import StreamSpec
+from handcue.runtime.manifest import Manifest
 
 # The TDN sees this many waiting steps of a track at once; those past a critical point are redone.
 _LOOKAHEAD = 24
@@ -28,11 +26,13 @@ _LOOKAHEAD = 24
 class Heads:
     """The TDN takes pairs `head1`, `head2` and their `gap`, and gives dissimilarity and lag."""
 
-    def __init__(self, tdn: Runnable, spec: StreamSpec, labels: tuple[str, ...]) -> None:
-        self._tdn, self._spec, self._labels = tdn, spec, labels
+    def __init__(self, tdn: Runnable, manifest: Manifest) -> None:
+        assert manifest.stream is not None
+        labels = manifest.labels
+        self._tdn, self._manifest, self._spec = tdn, manifest, manifest.stream
         self.encoding_size = int(tdn.input_shapes["head1"][1])
         self._rules = np.zeros(0, RULES)
-        self._roles = np.zeros((0, len(labels) + 1), np.uint8)
+        self._roles = np.zeros((0, len(labels) + 1), ROLE)
         self._segments = np.zeros(0, SEGMENT)
         self._head1 = np.zeros((0, self.encoding_size), np.float32)
         self._evidence = np.zeros((0, len(labels) + 1))
@@ -46,21 +46,22 @@ class Heads:
     def listen(self, stream: int, listed: list[str], sensitivity: float, trace: bool) -> None:
         spec, limits = self._spec, self._spec.thresholds
         caution = 1 - 2 * sensitivity
-        tick_ms = 1000 / spec.rate_hz
         self._rules[stream] = (
             limits.critical,
             limits.closing_steps,
             limits.floor + caution * min(limits.floor, 1 - limits.floor) / 2,
-            limits.evidence * 1.5**caution * (1 + min(0, caution) / 2),
+            spec.hindsight,
             limits.unlisted_weight,
-            tick_ms,
-            tick_ms * spec.hop,
+            1000 / spec.rate_hz,
+            spec.step_ms,
             trace,
         )
-        self._roles[stream, 1:] = [
-            (HELD if label in spec.held else LISTED) if label in listed else UNLISTED
-            for label in self._labels
-        ]
+        roles, labels = self._roles[stream], self._manifest.labels
+        roles["is_listed"] = [True, *(label in listed for label in labels)]
+        roles["is_held"] = [False, *(label in spec.held for label in labels)]
+        seconds = np.array([0, *(spec.durations_ms.get(label, 0) / 1000 for label in labels)])
+        roles["enough"] = (limits.evidence + limits.patience * seconds) * 2**caution
+        roles["destination"] = self._manifest.destinations(listed)
 
     def slide(
         self,

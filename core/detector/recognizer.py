@@ -33,12 +33,16 @@ class Recognizer:
         self,
         layout: str = "canonical",
         *,
+        mirrored: bool | None = None,
+        image_size: Sequence[float] | None = None,
         only: Sequence[str] | None = None,
         sensitivity: float = 0.5,
         trace: bool = False,
         model: Bundle | str | Path | None = None,
     ) -> None:
-        self._source = validated(Source, {"layout": layout})
+        self._source = validated(
+            Source, {"layout": layout, "mirrored": mirrored, "image_size": image_size}
+        )
         self._listening = validated(Listening, {"only": only, "sensitivity": sensitivity})
         self._trace = trace
         if isinstance(model, str | Path):

@@ -35,7 +35,7 @@ RULES = record(
     ("critical", "f8"),
     ("closing_steps", "i8"),
     ("floor", "f8"),
-    ("evidence", "f8"),
+    ("hindsight", "f8"),
     ("unlisted_weight", "f8"),
     ("tick_ms", "f8"),
     ("step_ms", "f8"),
@@ -57,7 +57,7 @@ OUTCOME = record(
     ("confidence", "f8"),
 )
 # A label's role in a stream.
-UNLISTED, LISTED, HELD = range(3)
+ROLE = record(("is_listed", "?"), ("is_held", "?"), ("destination", "i4"), ("enough", "f8"))
 
 
 @compiled
@@ -123,9 +123,11 @@ def cut_if_critical(
     segment.n_dissimilar = segment.n_dissimilar + 1 if outcome.dissimilarity > rules.critical else 0
     if segment.n_dissimilar < (rules.closing_steps if segment.fired else 1):
         return False
-    lag = max(0.0, min(lag, HISTORY - 1.0, (tick - segment.start) / rules.step_ms))
-    boundary = tick - lag * rules.step_ms
-    if segment.fired and boundary < (segment.start + segment.fired_tick) / 2:
+    lag = max(
+        0.0, min(lag + rules.hindsight, HISTORY - 1.0, (tick - segment.start) / rules.step_ms)
+    )
+    boundary, trailing = tick - lag * rules.step_ms, rules.hindsight * rules.step_ms
+    if segment.fired and 2 * boundary < segment.start + segment.fired_tick - trailing:
         # That is the segment's own beginning: head 1 had stopped just short of it.
         segment.gap = segment.n_dissimilar = 0
         return True
@@ -147,20 +149,24 @@ def weigh_scores(
     outcome: Any,
 ) -> None:
     """Add a step's `scores` (labels + 1,) to the evidence, and fire if a label has enough."""
+    for label in range(len(scores)):
+        if roles[label].destination != label:
+            scores[roles[label].destination] += scores[label]
+            scores[label] = 0
     total = 1e-12
     for label in range(len(scores)):
-        if label and roles[label] == UNLISTED:
+        if not roles[label].is_listed:
             scores[label] *= rules.unlisted_weight
         total += scores[label]
     for label in range(len(scores)):
         scores[label] /= total
 
     barred, last = 0, segment.last_fired
-    if last and roles[last] == HELD and (segment.fired or tick - segment.held_tick < _RELEASE_MS):
+    if last and roles[last].is_held and (segment.fired or tick - segment.held_tick < _RELEASE_MS):
         barred = last
         if scores[last] > _RELEASED_BELOW:
             segment.held_tick = tick
-    elif last and segment.start < segment.fired_tick - rules.step_ms:
+    elif last and segment.start < segment.fired_tick - (rules.hindsight + 1) * rules.step_ms:
         # This segment reaches back over the last gesture, so it is that one seen again.
         barred = last
     if segment.fired:
@@ -168,9 +174,9 @@ def weigh_scores(
 
     best = 0
     for label in range(1, len(scores)):
-        if roles[label] != UNLISTED and label != barred:
+        if roles[label].is_listed and label != barred:
             evidence[label] = max(0.0, evidence[label] + scores[label] - rules.floor)
-            if evidence[label] > rules.evidence and (not best or scores[label] > scores[best]):
+            if evidence[label] > roles[label].enough and (not best or scores[label] > scores[best]):
                 best = label
     if best:
         segment.fired = segment.last_fired = outcome.fired = best

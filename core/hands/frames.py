@@ -17,6 +17,7 @@ from pydantic_core import from_json
 from handcue.arrays import Array
 from handcue.errors import InputError
 from handcue.hands.layouts import LAYOUTS, Source
+from handcue.hands.leap import from_leap, is_leap_frame, is_notice
 
 # Two people's hands.
 MAX_HANDS = 4
@@ -56,11 +57,20 @@ class FramePacker:
     def __init__(self, source: Source) -> None:
         self.layout = source.layout
         self.n_joints = source.n_joints
+        self._is_leap = LAYOUTS[source.layout].is_leap
         self._hand = _hand_struct(self.n_joints)
         self._three_each = [3] * self.n_joints
 
     def pack(self, frame: Any) -> bytes:
-        """Pack a frame of the JSON protocol, or raise `InputError` with what to change."""
+        """Pack a frame of the JSON protocol, or raise `InputError` with what to change.
+
+        A sensor's message that holds no frame, such as its greeting, packs to no bytes.
+        """
+        if self._is_leap:
+            if is_leap_frame(frame):
+                frame = from_leap(frame)
+            elif is_notice(frame):
+                return b""
         try:
             t, hands = frame["t"], frame["hands"]
         except (KeyError, TypeError, IndexError):
@@ -84,6 +94,8 @@ class FramePacker:
                 )
         except (KeyError, TypeError, IndexError, OverflowError, struct.error):
             pass
+        if triples := _as_triples(hand):
+            return self._pack_hand(hand | {"joints": triples})
         self._explain(hand)
         # JavaScript writes NaN as null: a lost hand, like any other NaN.
         return bytes(self._hand.size)
@@ -150,6 +162,14 @@ class FramePacker:
                     hand["joints"] = [values[i : i + 3] for i in range(0, len(values), 3)]
                     hands.append(hand)
             yield {"t": t, "hands": hands}
+
+
+def _as_triples(hand: Any) -> list[list[Any]] | None:
+    """Joints given as {"x", "y", "z"}, as browser trackers give them, in lists."""
+    try:
+        return [[joint["x"], joint["y"], joint["z"]] for joint in hand["joints"]]
+    except (KeyError, TypeError, IndexError):
+        return None
 
 
 def _is_coordinate(value: Any) -> bool:

@@ -28,7 +28,7 @@ class Recording:
                 packed.append(packer.pack(frame))
         except InputError as error:
             raise InputError(error.code, f"Frame {len(packed)}: {error}") from None
-        return cls(source, b"".join(packed), len(packed))
+        return cls(source, b"".join(packed), len(packed) - packed.count(b""))
 
     @classmethod
     def from_array(cls, source: Source, joints: Array, times_ms: Array) -> Self:

@@ -52,8 +52,9 @@ _SLACK_MS = 1e-3
 
 
 class Tracker:
-    def __init__(self, rate_hz: float, hop: int) -> None:
-        self._tick_ms = 1000 / rate_hz
+    def __init__(self, rate_hz: float, hop: int, tail_ms: float = 0) -> None:
+        """At a stream's end each hand is held still for `tail_ms`, for a network that trails it."""
+        self._tick_ms, self._tail_ms = 1000 / rate_hz, min(float(tail_ms), BRIDGE_MS)
         self.streams = np.zeros(0, _STREAM)
         self._clocks = np.zeros(0, CLOCK)
         self._tracks = np.zeros(0, TRACK)
@@ -89,6 +90,7 @@ class Tracker:
                 self._tracks,
                 self._ticks,
                 self._tick_ms,
+                self._tail_ms,
                 self._steps,
                 self._joints,
             )
@@ -106,6 +108,7 @@ def _follow(
     all_tracks: Array,
     ticks: Array,
     tick_ms: float,
+    tail_ms: float,
     steps: Array,
     step_joints: Array,
 ) -> tuple[int, int, int]:
@@ -139,8 +142,14 @@ def _follow(
             stream.n_skipped += 1
             continue
         for slot in range(MAX_HANDS):
-            if tracks[slot].is_live and (verdict == JUMPED or abs(t - tracks[slot].t) > BRIDGE_MS):
-                n = _drop(tracks[slot], first + slot, last_t if verdict == JUMPED else t, steps, n)
+            track, row = tracks[slot], first + slot
+            if track.is_live and is_end and track.t == last_t:
+                still, until = track.joints, last_t + tail_ms
+                n = _resample(
+                    track, row, still, last_t, until, tick_ms, ticks[row], steps, step_joints, n
+                )
+            if track.is_live and (verdict == JUMPED or abs(t - track.t) > BRIDGE_MS):
+                n = _drop(track, row, last_t if verdict == JUMPED else t, steps, n)
         if is_end:
             continue
         stream.n_frames += 1
@@ -164,17 +173,10 @@ def _follow(
         for slot in range(MAX_HANDS):
             for index in range(n_hands):
                 if hands[index].track == slot:
-                    row = first + slot
+                    track, row, seen = tracks[slot], first + slot, hands[index].joints
+                    track.id, track.side = hands[index].id, hands[index].side or track.side
                     n = _resample(
-                        tracks[slot],
-                        row,
-                        hands[index],
-                        t,
-                        tick_ms,
-                        ticks[row],
-                        steps,
-                        step_joints,
-                        n,
+                        track, row, seen, t, t, tick_ms, ticks[row], steps, step_joints, n
                     )
     return at, n_frames, int(n)
 
@@ -233,24 +235,23 @@ def _drop(track: Any, row: int, t: float, steps: Array, n: Any) -> Any:
 def _resample(
     track: Any,
     row: int,
-    hand: Any,
+    joints: Array,
     t: float,
+    until: float,
     tick_ms: float,
     ticks: Array,
     steps: Array,
     step_joints: Array,
     n: Any,
 ) -> Any:
+    """Move the track to `joints`, seen at `t`, and emit the steps whose ticks lie up to `until`."""
     hop = len(ticks) - 1
-    track.id = hand.id
-    if hand.side:
-        track.side = hand.side
-    while track.next_tick <= t + _SLACK_MS:
+    while track.next_tick <= until + _SLACK_MS:
         weight = min(1.0, (track.next_tick - track.t) / (t - track.t)) if t > track.t else 1.0
         track.n_ticks += 1
-        _blend(track.joints, hand.joints, weight, ticks[track.n_ticks])
+        _blend(track.joints, joints, weight, ticks[track.n_ticks])
         if track.n_ticks == hop:
-            track.rightness = 0.98 * track.rightness + max(-1.0, min(1.0, rightness(hand.joints)))
+            track.rightness = 0.98 * track.rightness + max(-1.0, min(1.0, rightness(joints)))
             kind = FIRST_STEP if track.is_fresh else NEXT_STEP
             _describe(track, row, kind, t, track.next_tick, steps[n])
             for tick in range(hop + 1):
@@ -260,5 +261,5 @@ def _resample(
             n += 1
         track.next_tick += tick_ms
     track.t = t
-    _copy(hand.joints, track.joints)
+    _copy(joints, track.joints)
     return n

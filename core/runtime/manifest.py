@@ -1,5 +1,6 @@
 """What a bundle says about itself, in `manifest.json`."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -16,6 +17,7 @@ class Thresholds(_Frozen):
     closing_steps: int = Field(1, description="Such steps in a row that end a fired gesture.")
     floor: float = Field(0.6, description="A score adds to a label's evidence what it has above.")
     evidence: float = Field(0.6, description="The evidence at which a label fires.")
+    patience: float = Field(0, description="More evidence for each second that a label lasts.")
     unlisted_weight: float = Field(0.3, description="Prior weight of labels outside `only`.")
 
 
@@ -25,7 +27,13 @@ class StreamSpec(_Frozen):
     rate_hz: float = Field(gt=0, le=240)
     hop: int = Field(gt=0, le=100)
     thresholds: Thresholds = Thresholds()
+    hindsight: int = Field(0, ge=0, le=20, description="Steps by which the scores trail the hand.")
+    durations_ms: dict[str, float] = Field({}, description="How long each label usually takes.")
     held: tuple[str, ...] = Field((), description="Labels that must be let go to fire again.")
+
+    @property
+    def step_ms(self) -> float:
+        return 1000 * self.hop / self.rate_hz
 
 
 class ClipSpec(_Frozen):
@@ -40,11 +48,19 @@ class Manifest(_Frozen):
 
     format_version: int = FORMAT_VERSION
     labels: tuple[str, ...] = Field(min_length=1)
+    stand_ins: dict[str, str] = Field(
+        {}, description="A label that is not listened for counts as this other one, if that is."
+    )
     stream: StreamSpec | None = None
     clip: ClipSpec | None = None
     training: dict[str, Any] = Field({}, description="The recipe, seed and data behind it.")
     scores: dict[str, float] = Field({}, description="Measured on the validation split.")
     sha256: dict[str, str] = Field({}, description="The digest of each graph, by file name.")
+
+    def destinations(self, listed: Sequence[str]) -> list[int]:
+        """The column that each column's score goes to, for one who listens for `listed`."""
+        moved = {a: b for a, b in self.stand_ins.items() if a not in listed and b in listed}
+        return [0, *(1 + self.labels.index(moved.get(label, label)) for label in self.labels)]
 
     @model_validator(mode="after")
     def _takes_something(self) -> Self:

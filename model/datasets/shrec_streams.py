@@ -1,6 +1,6 @@
 """The continuous streams of the SHREC'22 (HoloLens 2) and SHREC'21 (Leap Motion) contests."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -22,6 +22,8 @@ _SHREC21_REPAIRS = {(1135, 162): (1140, 1153), (595, 528): (501, 519)}
 _SHREC21_FPS = 50
 # Neither data set says who is in a stream, so validation takes every sixth training stream.
 _VALIDATION_EVERY = 6
+# SHREC'22's training streams fall into three runs by posture and pace, which we take for people.
+SHREC22_PEOPLE = {"a": (*range(1, 19), *range(119, 145)), "b": range(19, 67), "c": range(67, 119)}
 
 
 def read_table(path: Path, n_numbers: int) -> dict[str, list[tuple[str, list[int]]]]:
@@ -38,9 +40,12 @@ def read_table(path: Path, n_numbers: int) -> dict[str, list[tuple[str, list[int
     return table
 
 
-def _streams(path: Path, split: Split) -> Iterator[tuple[str, list[tuple[str, list[int]]]]]:
+def _streams(
+    path: Path, split: Split, held_out: Container[int] | None = None
+) -> Iterator[tuple[str, list[tuple[str, list[int]]]]]:
     for name, gestures in read_table(path, 2).items():
-        if split == "test" or (int(name) % _VALIDATION_EVERY == 0) == (split == "validation"):
+        is_held_out = int(name) in held_out if held_out else int(name) % _VALIDATION_EVERY == 0
+        if split == "test" or is_held_out == (split == "validation"):
             yield name, gestures
 
 
@@ -49,13 +54,14 @@ def _read_rows(path: Path, columns: list[int]) -> Array:
 
 
 @cache
-def load_shrec22(split: Split) -> list[Annotated]:
+def load_shrec22(split: Split, person: str = "") -> list[Annotated]:
+    """With a `person` of `SHREC22_PEOPLE`, validation is that person's streams."""
     root = dataset_folder(
         "shrec22", "training_set/annotations.txt", "https://github.com/univr-VIPS/Shrec22"
     )
     folder = root / ("test_set" if split == "test" else "training_set")
     streams = []
-    for name, gestures in _streams(folder / "annotations.txt", split):
+    for name, gestures in _streams(folder / "annotations.txt", split, SHREC22_PEOPLE.get(person)):
         rows = _read_rows(folder / f"{name}.txt", list(range(1, 2 + 26 * 3)))
         spans = tuple(Span(label, *frames) for label, frames in gestures)
         joints = rows[:, 1:].reshape(-1, 26, 3)

@@ -46,7 +46,7 @@ class ClipNetwork(Network):
         self.n_frames, self.has_none = n_frames, has_none
 
     def prepare(self, joints: Tensor, seconds: Tensor) -> Tensor:
-        """The network's input. It has no weights, and is what mixup blends."""
+        """The network's input. It has no weights."""
         raise NotImplementedError
 
     def votes(self, prepared: Tensor) -> Tensor:

@@ -41,6 +41,11 @@ def shrec21_hit(truth: Span, prediction: Prediction) -> bool:
     return 2 * overlap(truth, prediction) > truth.last - truth.first
 
 
+def cue_hit(cue: Span, prediction: Prediction) -> bool:
+    """Decided while the cue showed, or as long again after it: movement lags a cue."""
+    return cue.first <= prediction.decided <= 2 * cue.last - cue.first
+
+
 def in_frames(detections: Iterable[Detection], times_ms: Array) -> list[Prediction]:
     """Detections, with each time replaced by the nearest of the frames at `times_ms` (n,)."""
     return [

@@ -38,6 +38,12 @@ class Corpus:
         self.labels = labels
         parts = [part for part in parts if part.tracks and part.weight > 0]
         tracks = [track for part in parts for track in part.tracks]
+        spans = [span for track in tracks for span in track.spans]
+        self.median_ticks = {
+            label: float(np.median(ticks))
+            for label in labels
+            if (ticks := [span.last - span.first for span in spans if span.label == label])
+        }
         lengths = np.array([len(track.joints) for track in tracks])
         ends = lengths.cumsum()
         columns, cut_off = np.zeros(ends[-1], np.int64), np.zeros(ends[-1], bool)

@@ -8,7 +8,7 @@ import numpy as np
 from handcue.arrays import Array
 from handcue.hands.joints import KNUCKLES, PALM, WRIST
 from handcue.hands.tracks import tracks_of
-from handcue.labels import HELD
+from handcue.labels import HELD, mirrored
 from handcue.model.datasets.annotated import Annotated, Span
 
 # The label of a span about which nothing is taught.
@@ -87,7 +87,9 @@ def back_to_back(
             if can_repeat and rng.random() < 0.25:
                 options = [gesture for gesture in gestures if gesture[1].label == label]
             else:
-                options = [gesture for gesture in gestures if gesture[1].label != label] or gestures
+                # Straight after a swipe, its mirror image is the way back.
+                barred = (label, mirrored(label))
+                options = [one for one in gestures if one[1].label not in barred] or gestures
             chosen.append(options[rng.integers(len(options))])
         margins = rng.integers(0, 3, (len(chosen), 2))
         margins[0, 0] = margins[-1, 1] = 15

@@ -9,32 +9,69 @@ from handcue.model.datasets.shrec_streams import SHREC21_LABELS, SHREC22_LABELS
 from handcue.model.training.augment import Variation
 from handcue.model.training.clip_task import ClipRecipe
 from handcue.model.training.paper_recipes import PAPER_RECIPES
+from handcue.model.training.cut_task import CutRecipe
+from handcue.model.training.material import SYNTHETIC
 from handcue.model.training.stream_task import StreamRecipe
 from handcue.model.training.task import Recipe
+from handcue.model.training.thresholds import FOR_STRANGERS
+
+_ANY_PERSON = Variation(tempo=0.28, viewpoint=16, wrist=14, reach=0.3, anatomy=1.4)
+_ANY_SENSOR = Variation(tempo=0.26, viewpoint=13, wrist=12, reach=0.27, anatomy=1.3, camera=0.22)
 
 RECIPES: dict[str, Recipe] = {
-    "default": StreamRecipe(
-        labels=tuple(label for label in LABELS if label in SHREC22_LABELS + SHREC21_LABELS),
-        data={"shrec22": 0.5, "shrec21": 0.35, "synthetic": 0.15},
-        synthetic_minutes=120,
-        steps=4000,
-        batch_size=32,
+    "default-stream": StreamRecipe(
+        labels=LABELS,
+        data={"shrec22": 0.25, "shrec21": 0.2, "shrec17": 0.13, "webcam": 0.07, SYNTHETIC: 0.35},
+        synthetic_minutes=900,
+        variation=_ANY_SENSOR,
+        forgiveness=0.25,
+        hindsight=2,
+        thresholds=FOR_STRANGERS,
+        steps=8000,
+        batch_size=96,
     ),
-    "shrec22": StreamRecipe(labels=SHREC22_LABELS, data={"shrec22": 1}, steps=3000, batch_size=32),
-    "shrec21": StreamRecipe(labels=SHREC21_LABELS, data={"shrec21": 1}, steps=3000, batch_size=32),
+    "default-clip": CutRecipe(
+        names=LABELS,
+        dataset="shrec17",
+        dataset_weight=0.3,
+        data={"shrec22": 0.12, "shrec21": 0.13, "shrec17": 0.05, "webcam": 0.05, SYNTHETIC: 0.35},
+        synthetic_minutes=900,
+        variation=_ANY_SENSOR,
+        n_frames=31,
+        trim=0.08,
+        smoothing=0.05,
+        learning_rate=6e-3,
+        weight_decay=0.1,
+        refit_from=0.7,
+        steps=7000,
+        batch_size=192,
+    ),
+    **{
+        name: StreamRecipe(
+            labels=labels,
+            data={name: 1},
+            variation=_ANY_PERSON,
+            hindsight=2,
+            thresholds=FOR_STRANGERS,
+            steps=3000,
+            batch_size=64,
+        )
+        for name, labels in (("shrec22", SHREC22_LABELS), ("shrec21", SHREC21_LABELS))
+    },
     **{
         f"shrec17-{n_classes}": ClipRecipe(
             dataset=name,
-            steps=3000,
-            batch_size=128,
-            variation=Variation(mirrored=0, viewpoint=8, wrist=5, anatomy=0.7, noise=0.7),
-            trim=0.12,
-            mixup=0.5,
+            n_frames=37,
+            variation=Variation(viewpoint=4, wrist=2, anatomy=0.9, noise=0.7),
+            trim=0.06,
             smoothing=0.1,
+            learning_rate=8e-3,
+            weight_decay=0.2,
+            steps=1500,
+            batch_size=128,
         )
         for n_classes, name in ((14, "shrec17"), (28, "shrec17-28"))
     },
-    **PAPER_RECIPES,
     # Needs no data and takes seconds: for trying the commands, not for use.
     "tiny": StreamRecipe(
         labels=("swipe_left", "swipe_right", "two"),

@@ -14,7 +14,7 @@ from handcue.model.networks.streaming import HOP, RATE_HZ, StreamingNetwork
 from handcue.model.training.augment import Variation, varied
 from handcue.model.training.corpus import IGNORED, Corpus, Crops, Part
 from handcue.model.training.labelled import back_to_back
-from handcue.model.training.material import SYNTHETIC, credit, material
+from handcue.model.training.material import SYNTHETIC, credit, material, stand_ins
 from handcue.model.training.stream_losses import (
     as_steps,
     at_steps,
@@ -24,9 +24,11 @@ from handcue.model.training.stream_losses import (
 )
 from handcue.model.training.task import Recipe, Task
 from handcue.model.training.thresholds import tuned
-from handcue.runtime.manifest import Manifest, StreamSpec
+from handcue.runtime.manifest import Manifest, StreamSpec, Thresholds
 
 _VALIDATION_BATCHES, _VALIDATION_BATCH_SIZE = 4, 96
+# A pose may be held for any time; it should not take longer to fire for that.
+_LONGEST_MS = 1800
 
 
 class StreamRecipe(Recipe):
@@ -36,8 +38,10 @@ class StreamRecipe(Recipe):
     crop_steps: int = Field(64, ge=4)
     variation: Variation = Variation()
     back_to_back: float = Field(0.12, description="Share of crops of gestures with no pause.")
+    hindsight: int = Field(0, ge=0, description="Each step names the gesture so many steps ago.")
     smoothing: float = 0.01
     forgiveness: float = Field(1.0, description="For labels that a data set never annotates.")
+    thresholds: Thresholds | None = Field(None, description="None tunes them on validation.")
     delay_budget_ms: float = Field(520, description="Thresholds keep the mean delay under this.")
 
     def build_network(self) -> StreamingNetwork:
@@ -58,7 +62,7 @@ class StreamTask(Task):
         for name, weight in recipe.data.items():
             tracks, annotates = material(name, split, recipe.labels, recipe.synthetic_minutes, rng)
             parts.append(Part(tracks, weight, annotates))
-            if name != SYNTHETIC and split == "train":
+            if split == "train" and name != SYNTHETIC and dataset(name).is_annotated:
                 runs = back_to_back(tracks, min(600, 3 * len(tracks)), rng)
                 parts.append(Part(runs, weight * recipe.back_to_back, annotates))
         return Corpus(parts, recipe.labels, self.device)
@@ -67,7 +71,14 @@ class StreamTask(Task):
         variation = self.recipe.variation
         n_ticks = HOP * self.recipe.crop_steps + 1
         crops = corpus.draw(batch, n_ticks, variation.tempo, variation.mirrored)
-        return crops._replace(joints=varied(crops.joints, variation))
+        then = (torch.arange(n_ticks, device=self.device) - HOP * self.recipe.hindsight).clamp(
+            min=0
+        )
+        columns = crops.columns[:, then].masked_fill(then == 0, 0)
+        segments = crops.segments[:, then].masked_fill(
+            (then == 0) & (crops.columns[:, :1] != 0), -1
+        )
+        return Crops(varied(crops.joints, variation), columns, segments, crops.unannotated)
 
     @cached_property
     def _training_corpus(self) -> Corpus:
@@ -112,8 +123,19 @@ class StreamTask(Task):
         held = tuple(label for label in recipe.labels if label in HELD)
         manifest = Manifest(
             labels=recipe.labels,
-            stream=StreamSpec(rate_hz=RATE_HZ, hop=HOP, held=held),
+            stand_ins=stand_ins(recipe.labels),
+            stream=StreamSpec(
+                rate_hz=RATE_HZ,
+                hop=HOP,
+                hindsight=recipe.hindsight,
+                held=held,
+                durations_ms={
+                    label: min(_LONGEST_MS, 1000 * ticks / RATE_HZ)
+                    for label, ticks in self._training_corpus.median_ticks.items()
+                },
+            ),
             training={"data": [credit(name) for name in recipe.data]},
         )
         datasets = {name: dataset(name) for name in recipe.data if name != SYNTHETIC}
-        return tuned(network.cpu(), manifest, datasets, recipe.delay_budget_ms)
+        streams = {name: data for name, data in datasets.items() if not data.is_trimmed}
+        return tuned(network.cpu(), manifest, streams, recipe.delay_budget_ms, recipe.thresholds)

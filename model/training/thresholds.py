@@ -1,33 +1,38 @@
 """Chooses the detector's thresholds, by running the detector itself on validation streams."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
+import torch
 
 from handcue.arrays import Array
 from handcue.detector.listening import Listening
 from handcue.detector.offline import detect
-from handcue.hands.synthetic.skeleton import rotation
+from handcue.hands.layouts import Source
 from handcue.model.datasets.annotated import Annotated
 from handcue.model.datasets.catalog import Dataset
 from handcue.model.networks.network import Network
+from handcue.model.networks.streaming import RATE_HZ
 from handcue.model.scoring.detection import Tally, in_frames
+from handcue.model.training.augment import Variation, varied
+from handcue.model.training.labelled import UNSURE, labelled_tracks
 from handcue.runtime.bundle import Bundle, Runnable
 from handcue.runtime.manifest import Manifest, Thresholds
 
 _CANDIDATES = {
-    "evidence": (0.2, 0.3, 0.45, 0.6, 0.8, 1.0, 1.3, 1.7),
-    "floor": (0.3, 0.4, 0.5, 0.6, 0.7, 0.8),
-    "critical": (0.4, 0.5, 0.65, 0.8),
+    "patience": (0.03, 0.06, 0.12, 0.2, 0.3),
+    "floor": (0.5, 0.6, 0.7, 0.8),
+    "critical": (0.5, 0.65, 0.75),
     "closing_steps": (1, 2, 3),
 }
+# Chosen by leaving each of SHREC'22's training people out in turn: benchmarks/cross_person.py.
+FOR_STRANGERS = Thresholds(critical=0.75, closing_steps=3, floor=0.8, evidence=0, patience=0.12)
 # Errors per gesture that a second's delay is worth, within the budget and beyond it.
 _DELAY_COST, _LATE_COST = 0.05, 0.5
-# Validation splits are small; copies at other speeds and angles steady the choice.
-_TEMPOS = (0.8, 1.25)
-_TURN_RADIANS = 0.2
+# Validation splits are small, and may share people with training: too easy to choose on as they are.
+_TEMPOS = (0.7, 0.9, 1.1, 1.4)
+_STRANGERS = Variation(viewpoint=15, wrist=12, reach=0.25, anatomy=1.3)
 
 
 class _Remembering:
@@ -45,19 +50,18 @@ class _Remembering:
 
 
 def tuned(
-    network: Network, manifest: Manifest, datasets: Mapping[str, Dataset], delay_budget_ms: float
+    network: Network,
+    manifest: Manifest,
+    datasets: Mapping[str, Dataset],
+    delay_budget_ms: float,
+    fixed: Thresholds | None = None,
 ) -> Manifest:
-    """`manifest` with the best thresholds, and with their scores on the validation splits."""
-    if not datasets:
-        return manifest
+    """`manifest` with the best (or the `fixed`) thresholds, and with their scores on the validation splits."""
     graphs: dict[str, Runnable] = dict(network.graphs())
     graphs["stream"] = _Remembering(graphs["stream"])
-    rng = np.random.default_rng(0)
+    torch.manual_seed(0)
     originals = {name: data.load("validation") for name, data in datasets.items()}
-    widened = {
-        name: streams + [_altered(stream, tempo, rng) for stream in streams for tempo in _TEMPOS]
-        for name, streams in originals.items()
-    }
+    widened = {name: _as_others_might(streams) for name, streams in originals.items()}
 
     def with_thresholds(thresholds: Thresholds) -> Manifest:
         assert manifest.stream is not None
@@ -73,26 +77,32 @@ def tuned(
     def cost(thresholds: Thresholds) -> float:
         if thresholds not in costs:
             costs[thresholds] = fmean(
-                _cost(tally, originals[name][0], delay_budget_ms)
+                _cost(tally, np.inf if datasets[name].is_cued else delay_budget_ms)
                 for name, tally in tallies(thresholds, widened).items()
             )
         return costs[thresholds]
 
-    best = Thresholds()
-    for field, values in [*_CANDIDATES.items(), *list(_CANDIDATES.items())[:2]]:
+    best = fixed or FOR_STRANGERS
+    for field, values in _CANDIDATES.items() if datasets and not fixed else ():
         best = min([best, *(best.model_copy(update={field: value}) for value in values)], key=cost)
     scores = {
         f"{name}_{figure}": value
         for name, tally in tallies(best, originals).items()
         for figure, value in tally.figures().items()
     }
-    scores["threshold_cost"] = round(cost(best), 4)
     return with_thresholds(best).model_copy(update={"scores": scores})
 
 
-def _altered(stream: Annotated, tempo: float, rng: np.random.Generator) -> Annotated:
-    turn = rotation(rng.uniform(-_TURN_RADIANS, _TURN_RADIANS, 3))
-    return replace(stream, times_ms=stream.times_ms / tempo, joints=stream.joints @ turn)
+def _as_others_might(streams: list[Annotated]) -> list[Annotated]:
+    """Copies of the streams at other speeds, with other hands and from other angles."""
+    copies = []
+    for track in labelled_tracks(streams, RATE_HZ):
+        spans = tuple(span for span in track.spans if span.label != UNSURE)
+        for tempo in _TEMPOS:
+            joints = varied(torch.from_numpy(track.joints)[None], _STRANGERS)[0].numpy()
+            times_ms = np.arange(len(joints)) * (1000 / RATE_HZ / tempo)
+            copies.append(Annotated("copy", Source.canonical(), times_ms, joints, spans))
+    return copies
 
 
 def _tally(bundle: Bundle, data: Dataset, streams: list[Annotated]) -> Tally:
@@ -104,7 +114,7 @@ def _tally(bundle: Bundle, data: Dataset, streams: list[Annotated]) -> Tally:
     return tally
 
 
-def _cost(tally: Tally, typical: Annotated, delay_budget_ms: float) -> float:
-    delay_ms = tally.delay_frames * float(np.diff(typical.times_ms).mean())
+def _cost(tally: Tally, delay_budget_ms: float) -> float:
+    delay_ms = tally.delay_frames * 1000 / RATE_HZ
     lateness = _DELAY_COST * delay_ms + _LATE_COST * max(0, delay_ms - delay_budget_ms)
     return 1 - tally.detection_rate + tally.false_positive_score + lateness / 1000

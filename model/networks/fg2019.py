@@ -27,5 +27,5 @@ class FG2019(PaperNetwork):
 
     def branches(self, features: Tensor) -> Tensor:
         fingers = features.unflatten(-1, (N_FINGERS, FINGER_JOINTS, CHANNELS)).transpose(1, 2)
-        vectors = self.vectorise_small(self.log(gaussian_map(fingers, unbiased=True)))
+        vectors = self.vectorise_small(self.log_small(gaussian_map(fingers, unbiased=True)))
         return torch.cat([gaussian_map(parts(vectors)) for parts in self.levels], 2)

@@ -20,6 +20,9 @@ from handcue.model.networks.paper_layers import (
 from handcue.model.spd import gaussian_map
 
 CLIP_FRAMES = 10
+# Ten frames leave BiMap's output nearly singular, with a norm of some 1,400. At the paper's floor
+# float32 rounding would then move the scores by a few hundredths.
+_CLIP_FLOOR = 1e-2
 _GRID = [(finger, joint) for finger, joint in product((-1, 0, 1), repeat=2)]
 # In steps: a critical point is the first frame of head 2's clip.
 _LAG = (CLIP_FRAMES - 1) / CLIP_FRAMES
@@ -45,7 +48,7 @@ class FG2021(PaperNetwork):
         joints = features.unflatten(-1, (N_FINGERS * FINGER_JOINTS, CHANNELS)).transpose(1, 2)
         joints = joints.contiguous()
         pieces = torch.cat([gaussian_map(parts(joints)) for parts in self.levels], 2)
-        vectors = self.vectorise_small(self.log(pieces))  # (batch, 20, 6, n_pieces, 55)
+        vectors = self.vectorise_small(self.log_small(pieces))  # (batch, 20, 6, n_pieces, 55)
         by_finger = vectors.unflatten(1, (N_FINGERS, FINGER_JOINTS)).transpose(2, 3)
         return gaussian_map(by_finger.flatten(3, 4))
 
@@ -96,6 +99,7 @@ class OnlineFG2021(Network):
     ) -> None:
         super().__init__()
         self.spdnet = FG2021(n_labels, CLIP_FRAMES, n_pieces, palm_length)
+        self.spdnet.log.floor = _CLIP_FLOOR
         self.tdn = PaperTDN(self.spdnet.classify.in_features, n_labels, width, dropout)
 
     def forward(self, joints: Tensor) -> tuple[Tensor, Tensor]:

@@ -57,6 +57,13 @@ class JointConvolution(nn.Module):
         return joints.flatten(-2) @ dense.flatten(2).flatten(0, 1)
 
 
+class PreciseLogEig(LogEig):
+    """Decomposes in float64, as serving does: BiMap's output has a condition number up to 1e7."""
+
+    def forward(self, matrices: Tensor) -> Tensor:
+        return super().forward(matrices.double()).to(matrices.dtype)
+
+
 class PaperNetwork(ClipNetwork):
     """Convolution, 30 branches of Gaussians, BiMap, LogEig, VecMat, and a linear classifier.
 
@@ -77,7 +84,7 @@ class PaperNetwork(ClipNetwork):
         super().__init__(n_frames, has_none=False)
         self.palm_length = palm_length
         self.convolve = JointConvolution(offsets)
-        self.log = LogEig(FLOOR)
+        self.log_small, self.log = LogEig(FLOOR), PreciseLogEig(FLOOR)
         self.vectorise_small, self.vectorise = VecMat(CHANNELS + 1), VecMat(out_size)
         self.bimap = BiMap(
             N_FINGERS * sum(PYRAMID), self.vectorise_small.out_features + 1, out_size

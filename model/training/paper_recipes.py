@@ -19,7 +19,6 @@ _PLAIN: dict[str, Any] = {
 }
 # In steps, on SHREC'17 without the validation people.
 _EPOCH = 50
-_DATASETS = {14: "shrec17", 28: "shrec17-28"}
 
 PAPER_RECIPES: dict[str, Recipe] = {
     **{
@@ -27,37 +26,36 @@ PAPER_RECIPES: dict[str, Recipe] = {
             paper="fg2019",
             dataset=name,
             n_frames=171,
-            network={"palm_length": 1.0},
-            steps=20 * _EPOCH,
-            validations=4,
+            steps=n_epochs * _EPOCH,
+            validations=n_epochs // 5,
             **_PLAIN,
         )
-        for n_classes, name in _DATASETS.items()
+        for n_classes, name, n_epochs in ((14, "shrec17", 5), (28, "shrec17-28", 20))
     },
     **{
         f"fg2021-{n_classes}": PaperRecipe(
             paper="fg2021",
             dataset=name,
             n_frames=500,
-            network={"n_pieces": 15, "palm_length": 1.0},
-            steps=3 * _EPOCH,
-            validations=3,
+            network={"n_pieces": 15},
+            steps=2 * _EPOCH,
+            validations=1,
             **_PLAIN,
         )
-        for n_classes, name in _DATASETS.items()
+        for n_classes, name in ((14, "shrec17"), (28, "shrec17-28"))
     },
     "fg2021-online": OnlineRecipe(
-        dataset="shrec17", steps=300, validations=1, tdn_steps=1500, **_PLAIN
+        dataset="shrec17", steps=100, validations=1, tdn_steps=600, **_PLAIN
     ),
     "fg2021-online-shrec22": OnlineRecipe(
-        dataset="shrec22", rate_hz=20, steps=100, validations=1, tdn_steps=500, **_PLAIN
+        dataset="shrec22", rate_hz=20, steps=50, validations=1, tdn_steps=400, **_PLAIN
     ),
     "shrec17-stream": EndToEndRecipe(
         labels=SHREC17_LABELS,
         data={"shrec17": 1},
         variation=Variation(mirrored=0),
         delay_budget_ms=1500,
-        steps=1500,
+        steps=1000,
         batch_size=32,
         validations=5,
     ),

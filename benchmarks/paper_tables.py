@@ -1,0 +1,156 @@
+"""Tables II to V of the 2021 paper, on SHREC'17, through the shipped detector.
+
+python benchmarks/paper_tables.py benchmarks/models/fg2021-online [OTHER_BUNDLE ...]
+"""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from handcue.arrays import Array
+from handcue.detector.listening import Listening
+from handcue.detector.offline import detect
+from handcue.hands.recording import Recording
+from handcue.model.datasets.annotated import Annotated
+from handcue.model.networks.fg2021 import CLIP_FRAMES
+from handcue.model.training.labelled import Labelled
+from handcue.model.training.paper_online import GestureClips
+from handcue.model.training.paper_streams import SHREC17_HZ, end_to_end, gestures_in_clips
+from handcue.runtime.bundle import Bundle
+
+LENGTHS = (10, 20, 40, 80, 160)
+PAIR_GESTURES, PAIRS_OF_EACH_KIND = 250, 2000
+FRAME_MS = 1000 / SHREC17_HZ
+
+
+def pair_counts(bundle: Bundle, gestures: Sequence[Labelled]) -> list[int]:
+    """TP, FP, TN and FN of the TDN on balanced pairs. A positive is two different gestures."""
+    clips = GestureClips(gestures, bundle.manifest.labels)
+    steps = np.pad(clips.joints.numpy(), [(0, 0), (1, 0), (0, 0), (0, 0)], "edge")
+    heads = np.concatenate(
+        [bundle.graphs["stream"].run({"joints": step[None, None]})[1][0] for step in steps]
+    )
+    pairs, truth = (part.numpy() for part in clips.pairs(PAIRS_OF_EACH_KIND))
+    head1, head2 = heads[pairs]
+    feeds = {"head1": head1, "head2": head2, "gap": np.ones(len(truth), np.float32)}
+    said = bundle.graphs["tdn"].run(feeds)[0] > 0.5
+    return [int(n.sum()) for n in (said & truth, said & ~truth, ~said & ~truth, ~said & truth)]
+
+
+def with_noise(
+    stream: Annotated, share: float, rng: np.random.Generator
+) -> tuple[Array, list[str | None]]:
+    """The stream's frames with clips of random joints put in, and each clip's label or None."""
+    clips: list[Array] = []
+    labels: list[str | None] = []
+    for label, first, last in stream.spans:
+        gesture = stream.joints[first : last + 1]
+        for clip in gesture.reshape(-1, CLIP_FRAMES, *gesture.shape[1:]):
+            if rng.random() < share:
+                clips.append(rng.uniform(gesture.min((0, 1)), gesture.max((0, 1)), clip.shape))
+                labels.append(None)
+            clips.append(clip)
+            labels.append(label)
+    return np.concatenate(clips), labels
+
+
+def clip_accuracy(bundle: Bundle, recording: Recording, labels: Sequence[str | None]) -> float:
+    """The share of gesture clips whose middle lies in a detection of their label."""
+    found = detect(bundle, recording, Listening())
+    middles = (np.arange(len(labels)) + 0.5) * CLIP_FRAMES * FRAME_MS
+    hits = [
+        any(one.label == label and one.start <= middle <= one.end for one in found)
+        for label, middle in zip(labels, middles, strict=True)
+        if label
+    ]
+    return float(np.mean(hits))
+
+
+def stream_accuracies(
+    bundles: Sequence[Bundle], pool: Sequence[Labelled], noise: float, n_clips: int
+) -> list[Array]:
+    """For each of LENGTHS, accuracies (streams, bundles) on streams of `n_clips` in all."""
+    rng = np.random.default_rng(0)
+    cells = []
+    for length in LENGTHS:
+        cell = []
+        for _ in range(n_clips // length):
+            stream = end_to_end(pool, length, rng)
+            joints, labels = with_noise(stream, noise, rng)
+            # With an id, the tracker never takes a jump for a new hand, and so gives no hint.
+            frames = (
+                {"t": index * FRAME_MS, "hands": [{"id": 0, "joints": hand}]}
+                for index, hand in enumerate(joints.tolist())
+            )
+            recording = Recording.from_frames(stream.source, frames)
+            cell.append([clip_accuracy(bundle, recording, labels) for bundle in bundles])
+        cells.append(100 * np.array(cell))
+    return cells
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_heading(title: str, *columns: str) -> None:
+    print(f"\n{title}\n")
+    print_row(*columns)
+    print_row(*["---"] * len(columns))
+
+
+def print_accuracies(row: str, bundles: Sequence[Bundle], cells: Sequence[Array]) -> None:
+    """A mean over streams, and its standard error."""
+    for index, bundle in enumerate(bundles):
+        columns = [cell[:, index] for cell in cells]
+        shown = [f"{c.mean():.1f} ± {c.std(ddof=1) / len(c) ** 0.5:.1f}" for c in columns]
+        print_row(row, f"`{bundle.name}`", *shown)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("bundles", nargs="+", type=Path, help="The paper's system comes first.")
+    parser.add_argument("--clips", type=int, default=640, help="In each cell; at least 640.")
+    arguments = parser.parse_args()
+    n_clips = arguments.clips
+    if n_clips < 4 * max(LENGTHS):
+        parser.error(f"--clips must be at least {4 * max(LENGTHS)}")
+    bundles = [Bundle.load(folder) for folder in arguments.bundles]
+    train, validation, test = (
+        gestures_in_clips("shrec17", split, SHREC17_HZ) for split in ("train", "validation", "test")
+    )
+    torch.manual_seed(0)
+
+    def sample(gestures: Sequence[Labelled], count: int) -> list[Labelled]:
+        return [gestures[index] for index in torch.randperm(len(gestures))[:count]]
+
+    print_heading("Table II", "Pairs from", "TP", "FP", "TN", "FN", "Accuracy")
+    for name, gestures in {"training": train, "validation": validation, "test": test}.items():
+        counts = pair_counts(bundles[0], sample(gestures, PAIR_GESTURES))
+        print_row(name, *counts, f"{100 * (counts[0] + counts[2]) / sum(counts):.1f}")
+
+    lengths = [f"{length} clips" for length in LENGTHS]
+    print_heading("Table III (training clips only)", "Clips in a cell", "Model", *lengths)
+    on_training = stream_accuracies(bundles, train, 0, n_clips)
+    print_accuracies(str(n_clips // 2), bundles, [cell[: len(cell) // 2] for cell in on_training])
+    print_accuracies(str(n_clips), bundles, on_training)
+
+    pools = {
+        "training and half of test": train + sample(test, len(test) // 2),
+        "training and test": train + test,
+        "test only": test,
+    }
+    print_heading("Table IV", "Gestures from", "Model", *lengths)
+    print_accuracies("training only", bundles, on_training)
+    for name, pool in pools.items():
+        print_accuracies(name, bundles, stream_accuracies(bundles, pool, 0, n_clips))
+
+    print_heading("Table V (test clips only)", "Noise", "Model", *lengths)
+    for noise in (0.1, 0.2):
+        print_accuracies(f"{noise:.0%}", bundles, stream_accuracies(bundles, test, noise, n_clips))
+
+
+if __name__ == "__main__":
+    main()

@@ -72,6 +72,7 @@ RECIPES: dict[str, Recipe] = {
         )
         for n_classes, name in ((14, "shrec17"), (28, "shrec17-28"))
     },
+    **PAPER_RECIPES,
     # Needs no data and takes seconds: for trying the commands, not for use.
     "tiny": StreamRecipe(
         labels=("swipe_left", "swipe_right", "two"),

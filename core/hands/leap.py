@@ -18,7 +18,12 @@ def is_notice(message: Any) -> bool:
 
 
 def is_leap_frame(message: Any) -> bool:
-    return isinstance(message, dict) and "timestamp" in message and "t" not in message
+    """The Leap service has a `t` of its own: a translation, where ours is a number."""
+    return (
+        isinstance(message, dict)
+        and "timestamp" in message
+        and not isinstance(message.get("t"), int | float)
+    )
 
 
 def from_leap(frame: dict[str, Any]) -> dict[str, Any]:

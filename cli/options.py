@@ -1,11 +1,12 @@
 """Options that several commands share."""
 
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from handcue.errors import validated
+from handcue.errors import InputError, validated
 
 if TYPE_CHECKING:
     from handcue.detector.listening import Listening
@@ -15,6 +16,15 @@ File = Annotated[
 ]
 Layout = Annotated[
     str | None, typer.Option(help="The order and axes of the joints, if the file does not say.")
+]
+Mirrored = Annotated[
+    bool | None,
+    typer.Option(
+        "--mirrored/--no-mirrored", help="For mediapipe: whether the tracker saw a mirror image."
+    ),
+]
+ImageSize = Annotated[
+    str | None, typer.Option(metavar="WxH", help="For mediapipe: the image's size, as 1280x720.")
 ]
 Fps = Annotated[float | None, typer.Option(help="Frames a second, for a file with no timestamps.")]
 Only = Annotated[
@@ -27,6 +37,18 @@ Model = Annotated[
 ]
 Fast = Annotated[bool, typer.Option("--fast", help="Send frames without waiting for their time.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+
+
+def source_fields(
+    layout: str | None, mirrored: bool | None, image_size: str | None
+) -> dict[str, Any]:
+    """None stands for an option left out, which the file may supply."""
+    size = None
+    if image_size is not None:
+        if not (match := re.fullmatch(r"(\d+)[xX×](\d+)", image_size)):
+            raise InputError("bad_option", "--image-size is a width and a height, as 1280x720.")
+        size = tuple(map(float, match.groups()))
+    return {"layout": layout, "mirrored": mirrored, "image_size": size}
 
 
 def listening_for(only: list[str] | None, sensitivity: float) -> "Listening":

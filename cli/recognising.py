@@ -13,6 +13,8 @@ _RANKS_SHOWN = 5
 def classify(
     file: options.File,
     layout: options.Layout = None,
+    mirrored: options.Mirrored = None,
+    image_size: options.ImageSize = None,
     fps: options.Fps = None,
     only: options.Only = None,
     sensitivity: options.Sensitivity = 0.5,
@@ -25,7 +27,7 @@ def classify(
     from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
 
     listening = options.listening_for(only, sensitivity)
-    recording = read_recording(file, {"layout": layout}, fps)
+    recording = read_recording(file, options.source_fields(layout, mirrored, image_size), fps)
     answer = classify(Bundle.load(model or DEFAULT_BUNDLE), recording, listening)
     if as_json:
         print_json(asdict(answer))
@@ -38,6 +40,8 @@ def classify(
 def detect(
     file: options.File,
     layout: options.Layout = None,
+    mirrored: options.Mirrored = None,
+    image_size: options.ImageSize = None,
     fps: options.Fps = None,
     only: options.Only = None,
     sensitivity: options.Sensitivity = 0.5,
@@ -50,7 +54,7 @@ def detect(
     from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
 
     listening = options.listening_for(only, sensitivity)
-    recording = read_recording(file, {"layout": layout}, fps)
+    recording = read_recording(file, options.source_fields(layout, mirrored, image_size), fps)
     gestures = detect(Bundle.load(model or DEFAULT_BUNDLE), recording, listening)
     if as_json:
         print_json({"gestures": [asdict(found) for found in gestures]})

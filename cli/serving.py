@@ -30,15 +30,26 @@ def serve(
         str | None, typer.Option(metavar="ROUTE", help="auto (the default), kernel, onnx or torch.")
     ] = None,
     workers: Annotated[int | None, typer.Option(help="Server processes. Default: 1.")] = None,
+    tracker_assets: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Serve the page's hand tracker from here, not a CDN."),
+    ] = None,
 ) -> None:
-    """Serve the WebSocket and REST API.
+    """Serve the WebSocket, the REST API and the webcam page.
 
     Each option also has a variable: HANDCUE_PORT for --port, and so on.
     """
     from handcue.server import run
     from handcue.server.settings import Settings
 
-    given = {"host": host, "port": port, "model": model or None, "eigen": eigen, "workers": workers}
+    given = {
+        "host": host,
+        "port": port,
+        "model": model or None,
+        "eigen": eigen,
+        "workers": workers,
+        "tracker_assets": tracker_assets,
+    }
     run.serve(validated(Settings, {name: v for name, v in given.items() if v is not None}))
 
 
@@ -66,6 +77,8 @@ def replay(
     ] = None,
     fast: options.Fast = False,
     layout: options.Layout = None,
+    mirrored: options.Mirrored = None,
+    image_size: options.ImageSize = None,
     fps: options.Fps = None,
     only: options.Only = None,
     sensitivity: options.Sensitivity = 0.5,
@@ -82,7 +95,7 @@ def replay(
     if model and (url or gestures):
         raise InputError("bad_option", "--model starts its own server; drop --url and --gestures.")
     listening = options.listening_for(only, sensitivity)
-    recording = read_recording(file, {"layout": layout}, fps)
+    recording = read_recording(file, options.source_fields(layout, mirrored, image_size), fps)
     running = Endpoint(url or DEFAULT_URL, gestures or "default")
     with own_server(model) if model else nullcontext(running) as endpoint:
         events = stream_events(endpoint, recording, listening, not fast)

@@ -8,6 +8,7 @@ from handcue.server.batching import Batchers
 from handcue.server.faults import answer_faults
 from handcue.server.messages import Health
 from handcue.server.openapi import DescribedApp
+from handcue.server.page_routes import serve_page
 from handcue.server.rest import rest_router
 from handcue.server.sets import Sets
 from handcue.server.settings import Settings
@@ -25,6 +26,7 @@ def create_app(settings: Settings) -> FastAPI:
     app = DescribedApp(title="handcue", version=version("handcue"), description=_DESCRIPTION)
     answer_faults(app)
     app.include_router(rest_router(sets))
+    serve_page(app, settings.tracker_assets)
 
     @app.websocket("/v1/stream")
     async def stream(socket: WebSocket) -> None:

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from handcue.runtime.eigen import EigenRoute
+from handcue.server.page_tracker import checked_folder
 
 
 class Settings(BaseSettings):
@@ -20,6 +21,14 @@ class Settings(BaseSettings):
     )
     eigen: EigenRoute = "auto"
     workers: int = Field(default=1, ge=1)
+    tracker_assets: Path | None = Field(
+        default=None, description="A folder with the page's hand tracker, in place of the CDN."
+    )
+
+    @field_validator("tracker_assets")
+    @classmethod
+    def _holds_the_tracker(cls, folder: Path | None) -> Path | None:
+        return folder and checked_folder(folder)
 
     @field_validator("model", mode="before")
     @classmethod

@@ -1,0 +1,141 @@
+/** Joins a source of frames to the stream, and the stream to the views. */
+
+import { SERVER, fetchSets } from "./api.js";
+import { runCamera } from "./camera.js";
+import { Controls } from "./controls.js";
+import { $ } from "./dom.js";
+import { EventLog } from "./events.js";
+import { Gallery } from "./gallery.js";
+import { Handcue } from "./handcue.js";
+import { Recorder } from "./recorder.js";
+import { Stage } from "./stage.js";
+import { SyntheticHand } from "./synthetic.js";
+import { Trace } from "./trace.js";
+
+const stream = new Handcue(SERVER);
+const controls = new Controls((options) => stream.configure(options));
+const gallery = new Gallery(perform);
+const log = new EventLog();
+const recorder = new Recorder();
+const stage = new Stage();
+const trace = new Trace();
+
+let source = { layout: "canonical" };
+let running = new AbortController();
+let syntheticHand = null;
+
+const showFault = ({ message }) => controls.showFault(message);
+const startStream = () => stream.start({ ...source, ...controls.options, trace: true });
+
+/** Stops the source that is running. Returns the signal that will stop the next. */
+function switchTo(name) {
+  running.abort();
+  running = new AbortController();
+  syntheticHand = null;
+  $("#use-camera").ariaPressed = name === "camera";
+  $("#use-synthetic").ariaPressed = name === "synthetic";
+  $("#stop").disabled = !name;
+  forgetGesturesUnderWay();
+  return running.signal;
+}
+
+function forgetGesturesUnderWay() {
+  log.abandon();
+  gallery.clearHighlights();
+}
+
+function beginSource(fields) {
+  source = fields;
+  recorder.clear();
+  stage.dismiss();
+  startStream();
+}
+
+function send(frame) {
+  stream.send(frame);
+  trace.advance(frame.t);
+  recorder.add(frame);
+  const text = `Save recording (${Math.floor(recorder.seconds)} s)`;
+  if ($("#save").textContent !== text) Object.assign($("#save"), { textContent: text, disabled: false });
+}
+
+async function useCamera() {
+  if ($("#use-camera").ariaPressed === "true") return;
+  const signal = switchTo("camera");
+  try {
+    await runCamera(stage.video, signal, {
+      onProgress: (title, text) => stage.notify("busy", title, text),
+      onSource: beginSource,
+      onFrame: (frame) => {
+        send(frame);
+        stage.showCamera(frame);
+      },
+    });
+  } catch (error) {
+    if (signal.aborted) return;
+    switchTo(null);
+    stage.notify("fault", error.title ?? "Tracking stopped", error.message ?? String(error));
+  }
+}
+
+function useSyntheticHand() {
+  if (syntheticHand) return;
+  const signal = switchTo("synthetic");
+  beginSource({ layout: "canonical" });
+  syntheticHand = new SyntheticHand(signal, (frame, take, index) => {
+    send(frame);
+    stage.showTake(take, index);
+  });
+}
+
+function perform(take) {
+  useSyntheticHand();
+  syntheticHand.perform(take);
+  stage.reveal();
+}
+
+function stop() {
+  switchTo(null);
+  stage.notify(
+    "intro",
+    "Show it a gesture",
+    "Your hand is tracked in this browser. Only the positions of its joints go to the server, never video.",
+  );
+}
+
+/** A restarted server may offer other sets, and may have refused the stream for a missing one. */
+async function refreshSets() {
+  const { gestures } = controls.options;
+  controls.showSets(await fetchSets());
+  if (controls.options.gestures !== gestures) startStream();
+}
+
+stream
+  .on("state", ({ state }) => {
+    controls.showConnection(state);
+    forgetGesturesUnderWay();
+    trace.clear();
+    if (state === "ready" || state === "closed") refreshSets().catch(showFault);
+  })
+  .on("ready", ({ labels }) => gallery.show(labels).catch(showFault))
+  .on("step", (step) => trace.addStep(step))
+  .on("gesture", (event) => {
+    log.begin(event);
+    trace.addSpan(event);
+    stage.flash(event.label);
+    gallery.highlight(event.label, true);
+  })
+  .on("gesture_end", (event) => {
+    log.end(event);
+    trace.addSpan(event);
+    gallery.highlight(event.label, false);
+  })
+  .on("error", showFault);
+
+$("#use-camera").onclick = $("#notice-camera").onclick = useCamera;
+$("#use-synthetic").onclick = $("#notice-synthetic").onclick = useSyntheticHand;
+$("#stop").onclick = stop;
+$("#save").onclick = () => recorder.save({ ...source, ...controls.options });
+
+stop();
+startStream();

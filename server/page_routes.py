@@ -1,0 +1,57 @@
+"""Serves the page at `/`, the JavaScript client, and the synthetic hand that the page plays."""
+
+import mimetypes
+from functools import cache
+from pathlib import Path
+
+from fastapi import APIRouter, FastAPI, Response
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic_core import to_json
+
+from handcue.hands.synthetic import GESTURES, perform
+from handcue.server.page_tracker import TRACKER_CDN
+
+_FOLDER = Path(__file__).with_name("page")
+_FPS = 30
+
+# Windows' registry may call scripts text/plain, and browsers refuse such modules.
+mimetypes.add_type("text/javascript", ".js")
+
+
+def serve_page(app: FastAPI, tracker_assets: Path | None) -> None:
+    router = APIRouter(include_in_schema=False)
+    # The browser itself then keeps the tracker from sending anything elsewhere.
+    hosts = "'self'" if tracker_assets else f"'self' {TRACKER_CDN}"
+    policy = f"default-src 'self'; script-src {hosts} 'unsafe-eval'; connect-src {hosts}"
+
+    @router.get("/")
+    async def index() -> FileResponse:
+        return FileResponse(_FOLDER / "index.html", headers={"Content-Security-Policy": policy})
+
+    @router.get("/handcue.js")
+    async def client() -> FileResponse:
+        # Pages of other origins may import a module only with this header.
+        return FileResponse(_FOLDER / "handcue.js", headers={"Access-Control-Allow-Origin": "*"})
+
+    @router.get("/page/setup")
+    async def setup() -> dict[str, str | list[str]]:
+        return {"tracker": "tracker/" if tracker_assets else TRACKER_CDN, "takes": [*GESTURES]}
+
+    @router.get("/page/takes/{label}")
+    def take(label: str) -> Response:
+        return Response(_take_json(label), media_type="application/json")
+
+    app.include_router(router)
+    app.mount("/page", StaticFiles(directory=_FOLDER))
+    if tracker_assets:
+        app.mount("/tracker", StaticFiles(directory=tracker_assets))
+
+
+@cache
+def _take_json(label: str) -> bytes:
+    """One performance: canonical `joints` (n, 21, 3), and the frames that the gesture spans."""
+    take = perform([label], fps=_FPS)
+    _, first, last = take.spans[0]
+    joints = take.joints.astype(float).round(4).tolist()
+    return to_json({"fps": _FPS, "side": take.side, "first": first, "last": last, "joints": joints})

@@ -1,0 +1,153 @@
+"""The client that the Python examples share. Needs only `pip install websockets`.
+
+with Client(print, layout="canonical") as client:
+    for frame in sensor:
+        client.send(frame)
+"""
+
+import argparse
+import json
+import os
+import sys
+import time
+from collections import deque
+from contextlib import suppress
+from threading import Event, Thread
+
+from websockets.exceptions import ConnectionClosed, InvalidHandshake, InvalidStatus
+from websockets.sync.client import connect
+
+URL = "ws://127.0.0.1:8000/v1/stream"
+STALE_S = 0.5  # an older frame is dropped: a late gesture is worse than a missed one
+RETRY_S = 1
+END = '{"type": "end"}'
+
+
+class Refused(Exception):
+    """The server turned down the key or the options, so trying again would not help."""
+
+
+class Client:
+    """Streams frames in the background, and reconnects whenever the connection is lost.
+
+    `on_event` gets each of the server's messages as a dict, on the client's thread.
+    `options` are the fields of `start`, such as `layout` and `only`.
+    """
+
+    def __init__(self, on_event, url=URL, key=None, **options):
+        self._on_event, self._url = on_event, url
+        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._start = json.dumps({"type": "start", **options})
+        self._waiting, self._news = deque(maxlen=256), Event()
+        self._tried, self._closing, self._failure = Event(), Event(), None
+        self._thread = Thread(target=self._run, daemon=True)
+
+    def __enter__(self):
+        self._thread.start()
+        self._tried.wait()
+        self._raise_failure()
+        return self
+
+    def __exit__(self, *_):
+        self._closing.set()
+        self._news.set()
+        self._thread.join(timeout=10)
+        self._raise_failure()
+
+    def send(self, frame):
+        """Queue a frame, as a dict or as JSON text. Never waits for the network."""
+        self._raise_failure()
+        text = frame if isinstance(frame, str) else json.dumps(frame)
+        self._waiting.append((time.monotonic(), text))
+        self._news.set()
+
+    def _raise_failure(self):
+        if self._failure:
+            raise self._failure
+
+    def _run(self):
+        try:
+            while not self._closing.is_set() and (cause := self._stream()):
+                print(f"{self._url}: {cause}. Trying again.", file=sys.stderr)
+                self._tried.set()
+                self._closing.wait(RETRY_S)
+        except Exception as failure:  # raised again in the sensor's loop
+            self._failure = failure
+        self._tried.set()
+
+    def _stream(self):
+        """One connection. Returns why it was lost, or None after a clean end."""
+        try:
+            socket = connect(
+                self._url,
+                additional_headers=self._headers,
+                compression=None,
+                proxy=None,
+                ping_interval=2,
+                ping_timeout=5,
+                close_timeout=1,
+            )
+        except (OSError, InvalidHandshake, ConnectionClosed) as error:
+            if isinstance(error, InvalidStatus) and error.response.status_code in (401, 403, 404):
+                raise Refused(f"{error}. Check the URL and the key.") from None
+            return error
+        lost, event = Event(), {}
+        sender = Thread(target=self._send_waiting, args=(socket, lost), daemon=True)
+        try:
+            with socket:
+                sender.start()
+                while event.get("type") != "summary":
+                    self._on_event(event := json.loads(socket.recv()))
+                    if event["type"] == "ready":
+                        self._tried.set()
+        except ConnectionClosed as error:
+            if error.rcvd and error.rcvd.code == 1008:
+                raise Refused(event.get("message", error)) from None
+            return error
+        finally:
+            lost.set()
+            self._news.set()
+            sender.join()
+
+    def _send_waiting(self, socket, lost):
+        with suppress(ConnectionClosed):
+            socket.send(self._start)
+            while True:
+                self._news.clear()
+                is_closing = self._closing.is_set()
+                if lost.is_set():
+                    return
+                if self._waiting:
+                    queued_at, text = self._waiting.popleft()
+                    if time.monotonic() - queued_at < STALE_S:
+                        socket.send(text)
+                elif is_closing:
+                    socket.send(END)
+                    return
+                else:
+                    self._news.wait()
+
+
+def print_event(event):
+    if event["type"] == "gesture":
+        print(f"{event['label']} ({event['side']} hand, {event['confidence']:.2f})", flush=True)
+    elif event["type"] == "error":
+        print(event["message"], file=sys.stderr)
+
+
+def arguments(description):
+    """A command line with the options that every example takes."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--url", default=URL)
+    parser.add_argument("--key", default=os.getenv("HANDCUE_API_KEY"), help="or HANDCUE_API_KEY")
+    return parser
+
+
+def run(main):
+    """Run an example until Ctrl-C, and report a refusal in one line."""
+    try:
+        main()
+    except KeyboardInterrupt:
+        pass
+    except Refused as refusal:
+        sys.exit(f"Refused: {refusal}")

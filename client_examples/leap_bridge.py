@@ -1,0 +1,35 @@
+"""Print the gestures that a Leap Motion or Ultraleap sees. Needs only `websockets`.
+
+Gemini and Hyperion have no WebSocket of their own: run UltraleapTrackingWebSocket beside them.
+"""
+
+import json
+import sys
+
+from handcue_client import Client, arguments, print_event, run
+from websockets.exceptions import WebSocketException
+from websockets.sync.client import connect
+
+
+def main():
+    parser = arguments(__doc__)
+    parser.add_argument("--leap", default="ws://127.0.0.1:6437/v6.json")
+    parser.add_argument("--hmd", action="store_true", help="the sensor is worn on the head")
+    args = parser.parse_args()
+    layout = "leap-hmd" if args.hmd else "leap"
+    try:
+        with (
+            Client(print_event, args.url, args.key, layout=layout) as client,
+            connect(args.leap, compression=None, proxy=None, ping_interval=None) as leap,
+        ):
+            for control in ({"background": True}, {"optimizeHMD": args.hmd}, {"focused": True}):
+                # One key a message, and no spaces: the service compares the bytes.
+                leap.send(json.dumps(control, separators=(",", ":")))
+            for message in leap:
+                client.send(message)  # untouched, greeting and all
+    except (OSError, WebSocketException) as error:
+        sys.exit(f"No frames from {args.leap}: {error}. Is the Leap service running?")
+
+
+if __name__ == "__main__":
+    run(main)

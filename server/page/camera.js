@@ -19,7 +19,8 @@ export async function runCamera(video, signal, { onProgress, onSource, onFrame }
   const media = await openCamera();
   const [feed] = media.getVideoTracks();
   const unplugged = new AbortController();
-  feed.onended = () => unplugged.abort(new Problem("The camera stopped", "Is it still plugged in?"));
+  feed.onended = () =>
+    unplugged.abort(new Problem("The camera stopped", "Is it still plugged in?"));
   const interruption = AbortSignal.any([signal, unplugged.signal]);
   const unlessInterrupted = (promise) =>
     new Promise((resolve, reject) => {

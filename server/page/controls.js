@@ -28,7 +28,11 @@ export class Controls {
   showSets(sets) {
     const { gestures } = this.options;
     const choices = sets.map(({ name, streams }) =>
-      element("option", { value: name, disabled: !streams }, streams ? name : `${name} (clips only)`),
+      element(
+        "option",
+        { value: name, disabled: !streams },
+        streams ? name : `${name} (clips only)`,
+      ),
     );
     this.#set.replaceChildren(...choices);
     const isOffered = sets.some(({ name, streams }) => streams && name === gestures);

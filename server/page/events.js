@@ -11,7 +11,11 @@ export class EventLog {
   begin(event) {
     const { id, label, side, confidence } = event;
     const amounts = element("span", { className: "hint push" }, "…");
-    const details = element("span", { className: "hint" }, `${side} hand · ${confidence.toFixed(2)}`);
+    const details = element(
+      "span",
+      { className: "hint" },
+      `${side} hand · ${confidence.toFixed(2)}`,
+    );
     const summary = element("summary", {}, labelText(label), details, amounts);
     const messages = element("pre", {}, JSON.stringify(event));
     const row = element("li", {}, element("details", {}, summary, messages));
@@ -20,7 +24,9 @@ export class EventLog {
     this.#list.children[MAX_ROWS]?.remove();
     this.#underWay.set(id, { amounts, messages });
     // A new node is announced even when its text is the same as the last.
-    $("#announcer").replaceChildren(element("span", {}, `${label.replaceAll("_", " ")}, ${side} hand`));
+    $("#announcer").replaceChildren(
+      element("span", {}, `${label.replaceAll("_", " ")}, ${side} hand`),
+    );
   }
 
   end(event) {

@@ -27,7 +27,9 @@ export class Gallery {
   }
 
   async show(labels) {
-    this.#cards = new Map(labels.map((label) => [label, this.#cards.get(label) ?? this.#card(label)]));
+    this.#cards = new Map(
+      labels.map((label) => [label, this.#cards.get(label) ?? this.#card(label)]),
+    );
     const items = [...this.#cards.values()].map(({ item }) => item);
     $("#gallery").replaceChildren(...items);
     this.#watcher.disconnect();
@@ -50,7 +52,13 @@ export class Gallery {
   #card(label) {
     const canvas = element("canvas", { ariaHidden: "true" });
     const hint = element("span", { className: "hint" }, HINTS.get(label) ?? "");
-    const button = element("button", { value: label, disabled: true }, canvas, labelText(label), hint);
+    const button = element(
+      "button",
+      { value: label, disabled: true },
+      canvas,
+      labelText(label),
+      hint,
+    );
     const card = { item: element("li", {}, button), button, canvas, hint, take: null };
     button.onclick = () => this.#onPick(card.take);
     button.style.setProperty("--colour", labelColour(label));

@@ -15,7 +15,7 @@ export const HINTS = new Map(
     expand: "Spring a fist open",
     rotate_cw: "Turn clockwise",
     rotate_ccw: "Turn anticlockwise",
-    wave: "Wave an open hand",
+    wave: "Wave, hand open",
     deny: "Wag one finger",
     knob: "Twist to and fro",
     one: "Hold up one finger",

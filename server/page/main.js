@@ -56,7 +56,8 @@ function send(frame) {
   trace.advance(frame.t);
   recorder.add(frame);
   const text = `Save recording (${Math.floor(recorder.seconds)} s)`;
-  if ($("#save").textContent !== text) Object.assign($("#save"), { textContent: text, disabled: false });
+  if ($("#save").textContent !== text)
+    Object.assign($("#save"), { textContent: text, disabled: false });
 }
 
 async function useCamera() {
@@ -130,7 +131,10 @@ stream
     trace.addSpan(event);
     gallery.highlight(event.label, false);
   })
-  .on("error", showFault);
+  .on("error", (error) => {
+    // This page's clock only rises, so that fault means a stall, which the caption reports.
+    if (error.code !== "bad_timestamp") showFault(error);
+  });
 
 $("#use-camera").onclick = $("#notice-camera").onclick = useCamera;
 $("#use-synthetic").onclick = $("#notice-synthetic").onclick = useSyntheticHand;

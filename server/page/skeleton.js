@@ -31,7 +31,12 @@ export function drawTake({ pen, width, height }, take, index, [from, to], margin
   };
   const thickness = Math.max(2, Math.min(8, scale * 0.005));
   const path = take.joints.slice(take.first, Math.min(index, take.last) + 1);
-  polyline(pen, path.map((joints) => place(joints[INDEX_TIP])), "#5eead459", thickness * 0.8);
+  polyline(
+    pen,
+    path.map((joints) => place(joints[INDEX_TIP])),
+    "#5eead459",
+    thickness * 0.8,
+  );
   drawHand(pen, take.joints[index].map(place), thickness);
 }
 

@@ -3,6 +3,8 @@
 import { $, blank, labelColour } from "./dom.js";
 import { drawHand, drawTake } from "./skeleton.js";
 
+const MIN_FPS = 10;
+
 export class Stage {
   video = $("#stage video");
   #canvas = $("#stage canvas");
@@ -14,7 +16,8 @@ export class Stage {
     this.#notice.dataset.kind = kind;
     $("#notice h2").textContent = title;
     $("#notice p").textContent = text;
-    $("#notice-camera").textContent = kind === "fault" ? "Try the camera again" : "Start the camera";
+    $("#notice-camera").textContent =
+      kind === "fault" ? "Try the camera again" : "Start the camera";
     this.#notice.hidden = false;
     this.#clear("");
   }
@@ -29,7 +32,8 @@ export class Stage {
     this.#times = [...this.#times.slice(-29), t];
     const fps = (1000 * (this.#times.length - 1)) / (t - this.#times[0]) || 0;
     const sides = hands.map(({ side }) => `${side} hand`).join(", ") || "no hand in view";
-    const { pen, width, height } = this.#clear(`${fps.toFixed(0)} fps · ${sides}`);
+    const warning = fps > 0 && fps < MIN_FPS ? " · too slow to follow quick gestures" : "";
+    const { pen, width, height } = this.#clear(`${fps.toFixed(0)} fps · ${sides}${warning}`);
     const { videoWidth, videoHeight } = this.video;
     const scale = Math.min(width / videoWidth, height / videoHeight);
     const place = ([x, y]) => [

@@ -8,6 +8,7 @@ const N_SCORES = 5;
 const MIN_SCORE_DRAWN = 0.05;
 const AXIS_PX = 16;
 const TITLE_PX = 20;
+const SPAN_LABEL_PX = 16;
 
 export class Trace {
   #canvas = $("#trace");
@@ -62,18 +63,24 @@ export class Trace {
     const { accent, warning } = this.#colours;
     const x = (t) => width - ((this.#now - t) / WINDOW_MS) * (width - AXIS_PX);
     pen.font = "11px system-ui, sans-serif";
-    const upper = this.#lane(pen, "Dissimilarity", width, 0, height / 2 - 6);
-    const lower = this.#lane(pen, "Class scores", width, height / 2, height - 6);
+    const middle = (height - SPAN_LABEL_PX) / 2;
+    const upper = this.#lane(pen, "Dissimilarity", width, 0, middle);
+    const lower = this.#lane(pen, "Class scores", width, middle, 2 * middle);
 
     for (const { label, start, end = this.#now } of this.#spans.values()) {
       const left = Math.max(AXIS_PX, x(start));
       pen.fillStyle = "#ffffff14";
       pen.fillRect(left, upper(1), x(end) - left, lower(0) - upper(1));
       pen.fillStyle = labelColour(label);
-      pen.fillText(label, left + 3, upper(1) + 12);
+      pen.fillText(label, left, height - 3);
     }
     for (const run of unbrokenRuns(this.#steps)) {
-      polyline(pen, run.map((step) => [x(step.t), upper(step.dissimilarity)]), accent, 1.5);
+      polyline(
+        pen,
+        run.map((step) => [x(step.t), upper(step.dissimilarity)]),
+        accent,
+        1.5,
+      );
       for (const label of Object.keys(run.at(-1).scores)) {
         const scores = run.map((step) => step.scores[label] ?? 0);
         if (Math.max(...scores) < MIN_SCORE_DRAWN) continue;
@@ -82,7 +89,15 @@ export class Trace {
       }
     }
     for (const { t, dissimilarity } of this.#steps.filter((step) => step.critical)) {
-      polyline(pen, [[x(t), upper(1)], [x(t), lower(0)]], `${warning}55`, 1);
+      polyline(
+        pen,
+        [
+          [x(t), upper(1)],
+          [x(t), lower(0)],
+        ],
+        `${warning}55`,
+        1,
+      );
       dot(pen, [x(t), upper(dissimilarity)], warning, 3.5);
     }
   }
@@ -94,7 +109,15 @@ export class Trace {
     pen.fillText(title, AXIS_PX, top + 13);
     for (const value of [0, 1]) {
       pen.fillText(value, 0, y(value) + 4);
-      polyline(pen, [[AXIS_PX, y(value)], [width, y(value)]], this.#colours.line, 1);
+      polyline(
+        pen,
+        [
+          [AXIS_PX, y(value)],
+          [width, y(value)],
+        ],
+        this.#colours.line,
+        1,
+      );
     }
     return y;
   }

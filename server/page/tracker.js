@@ -76,7 +76,10 @@ function hasGpu() {
   const canvas = element("canvas");
   const gl = canvas.getContext("webgl2") ?? canvas.getContext("webgl");
   if (!gl) {
-    throw new Problem("The hand tracker needs WebGL", "Turn on the browser's graphics acceleration.");
+    throw new Problem(
+      "The hand tracker needs WebGL",
+      "Turn on the browser's graphics acceleration.",
+    );
   }
   const details = gl.getExtension("WEBGL_debug_renderer_info");
   const renderer = gl.getParameter(details?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER);

@@ -15,14 +15,16 @@ from handcue.detector.listening import Listening
 from handcue.detector.offline import detect
 from handcue.hands.recording import Recording
 from handcue.model.datasets.annotated import Annotated
+from handcue.model.datasets.catalog import dataset
 from handcue.model.networks.fg2021 import CLIP_FRAMES
+from handcue.model.scoring.detection import Tally, in_frames
 from handcue.model.training.labelled import Labelled
 from handcue.model.training.paper_online import GestureClips
 from handcue.model.training.paper_streams import SHREC17_HZ, end_to_end, gestures_in_clips
 from handcue.runtime.bundle import Bundle
 
 LENGTHS = (10, 20, 40, 80, 160)
-PAIR_GESTURES, PAIRS_OF_EACH_KIND = 250, 2000
+PAIR_GESTURES, PAIRS_OF_EACH_KIND = 120, 2000
 FRAME_MS = 1000 / SHREC17_HZ
 
 
@@ -91,6 +93,17 @@ def stream_accuracies(
     return cells
 
 
+def on_real_streams(bundle: Bundle, n_streams: int) -> Tally:
+    """The first of SHREC'22's test streams, for the labels that the bundle knows."""
+    data, tally = dataset("shrec22"), Tally()
+    shared = tuple(label for label in data.labels if label in bundle.manifest.labels)
+    for stream in data.load("test")[:n_streams]:
+        found = detect(bundle, stream.recording, Listening(only=shared))
+        spans = [span for span in stream.spans if span.label in shared]
+        tally.add(spans, in_frames(found, stream.times_ms), data.is_hit)
+    return tally
+
+
 def print_row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
@@ -112,11 +125,12 @@ def print_accuracies(row: str, bundles: Sequence[Bundle], cells: Sequence[Array]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bundles", nargs="+", type=Path, help="The paper's system comes first.")
-    parser.add_argument("--clips", type=int, default=640, help="In each cell; at least 640.")
+    parser.add_argument("--clips", type=int, default=320, help="In each cell; at least 320.")
+    parser.add_argument("--real", type=int, default=16, help="SHREC'22 test streams to score.")
     arguments = parser.parse_args()
     n_clips = arguments.clips
-    if n_clips < 4 * max(LENGTHS):
-        parser.error(f"--clips must be at least {4 * max(LENGTHS)}")
+    if n_clips < 2 * max(LENGTHS):
+        parser.error(f"--clips must be at least {2 * max(LENGTHS)}")
     bundles = [Bundle.load(folder) for folder in arguments.bundles]
     train, validation, test = (
         gestures_in_clips("shrec17", split, SHREC17_HZ) for split in ("train", "validation", "test")
@@ -133,9 +147,9 @@ def main() -> None:
 
     lengths = [f"{length} clips" for length in LENGTHS]
     print_heading("Table III (training clips only)", "Clips in a cell", "Model", *lengths)
-    on_training = stream_accuracies(bundles, train, 0, n_clips)
-    print_accuracies(str(n_clips // 2), bundles, [cell[: len(cell) // 2] for cell in on_training])
-    print_accuracies(str(n_clips), bundles, on_training)
+    on_training = stream_accuracies(bundles, train, 0, 2 * n_clips)
+    print_accuracies(str(n_clips), bundles, [cell[: len(cell) // 2] for cell in on_training])
+    print_accuracies(str(2 * n_clips), bundles, on_training)
 
     pools = {
         "training and half of test": train + sample(test, len(test) // 2),
@@ -150,6 +164,12 @@ def main() -> None:
     print_heading("Table V (test clips only)", "Noise", "Model", *lengths)
     for noise in (0.1, 0.2):
         print_accuracies(f"{noise:.0%}", bundles, stream_accuracies(bundles, test, noise, n_clips))
+
+    figures = ("Gestures", "Detection", "False positives", "Delay, frames")
+    print_heading("SHREC'22, the labels that it shares with SHREC'17", "Model", *figures)
+    for bundle in bundles:
+        tally = on_real_streams(bundle, arguments.real)
+        print_row(f"`{bundle.name}`", tally.n_gestures, *tally.figures().values())
 
 
 if __name__ == "__main__":

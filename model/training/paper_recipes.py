@@ -27,10 +27,10 @@ PAPER_RECIPES: dict[str, Recipe] = {
             dataset=name,
             n_frames=171,
             steps=n_epochs * _EPOCH,
-            validations=n_epochs // 5,
+            validations=max(1, n_epochs // 5),
             **_PLAIN,
         )
-        for n_classes, name, n_epochs in ((14, "shrec17", 5), (28, "shrec17-28", 20))
+        for n_classes, name, n_epochs in ((14, "shrec17", 2), (28, "shrec17-28", 20))
     },
     **{
         f"fg2021-{n_classes}": PaperRecipe(
@@ -47,13 +47,11 @@ PAPER_RECIPES: dict[str, Recipe] = {
     "fg2021-online": OnlineRecipe(
         dataset="shrec17", steps=100, validations=1, tdn_steps=600, **_PLAIN
     ),
-    "fg2021-online-shrec22": OnlineRecipe(
-        dataset="shrec22", rate_hz=20, steps=50, validations=1, tdn_steps=400, **_PLAIN
-    ),
     "shrec17-stream": EndToEndRecipe(
         labels=SHREC17_LABELS,
         data={"shrec17": 1},
         variation=Variation(mirrored=0),
+        hindsight=2,
         delay_budget_ms=1500,
         steps=1000,
         batch_size=32,

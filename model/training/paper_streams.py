@@ -11,12 +11,12 @@ from handcue.hands.tracks import stretched
 from handcue.model.datasets.annotated import Annotated, Span, Split
 from handcue.model.datasets.catalog import dataset
 from handcue.model.networks.fg2021 import CLIP_FRAMES
-from handcue.model.networks.streaming import HOP, RATE_HZ, StreamingNetwork
+from handcue.model.networks.streaming import RATE_HZ, StreamingNetwork
 from handcue.model.training.corpus import Corpus, Part
 from handcue.model.training.labelled import UNSURE, Labelled, labelled_tracks, spliced
 from handcue.model.training.stream_task import StreamRecipe, StreamTask
 from handcue.model.training.thresholds import tuned
-from handcue.runtime.manifest import Manifest, StreamSpec
+from handcue.runtime.manifest import Manifest
 
 SHREC17_HZ = 30
 _STREAM_CLIPS = 80
@@ -68,9 +68,5 @@ class EndToEndTask(StreamTask):
 
     def finish(self, network: StreamingNetwork) -> Manifest:
         data = replace(dataset("shrec17"), load=self._streams, is_trimmed=False)
-        manifest = Manifest(
-            labels=self.recipe.labels,
-            stream=StreamSpec(rate_hz=RATE_HZ, hop=HOP),
-            training={"data": [data.credit]},
-        )
+        manifest = super().finish(network)
         return tuned(network.cpu(), manifest, {"shrec17": data}, self.recipe.delay_budget_ms)

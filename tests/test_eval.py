@@ -1,21 +1,26 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from fpha_files import write_fpha
 from matplotlib.image import imread
 
+from handcue.detector.classify import classify
 from handcue.detector.listening import Listening
 from handcue.detector.offline import detect
 from handcue.hands.layouts import Source
+from handcue.hands.synthetic import perform
 from handcue.model.datasets.annotated import Annotated, Span
 from handcue.model.datasets.catalog import dataset
+from handcue.model.scoring.classification import ClipEvaluation
 from handcue.model.scoring.detection import Prediction, Tally, in_frames, shrec22_hit
 from handcue.model.scoring.evaluation import Evaluation, Outcome
 from handcue.model.scoring.pictures import confusion_picture, timeline_picture
-from handcue.runtime.bundle import Bundle
+from handcue.runtime.bundle import DEFAULT_BUNDLE, MANIFEST_FILE, Bundle
 
 ODD_LABEL = r"$\oops$"
 WITHOUT_TORCH = "import sys; sys.modules['torch'] = None; from handcue.cli.main import app; app()"
@@ -65,14 +70,62 @@ def test_pictures_show_every_error_with_labels_as_plain_text(evaluation, draw, t
     assert [text.get_text() for text in figure.axes[0].texts] == texts
 
 
-def test_eval_needs_no_torch_and_agrees_with_the_library(datasets, tmp_path):
-    command = ["eval", "--dataset", "shrec22", "--split", "validation", "--report", tmp_path]
-    printed = subprocess.check_output(
-        [sys.executable, "-c", WITHOUT_TORCH, *command],
+def run_eval(datasets, *arguments):
+    return subprocess.run(
+        [sys.executable, "-c", WITHOUT_TORCH, "eval", *arguments],
         env=os.environ | {"HANDCUE_DATASETS": str(datasets)},
+        capture_output=True,
+        check=True,
         text=True,
         timeout=300,
     )
+
+
+def test_a_clip_given_no_label_is_a_miss():
+    evaluation = ClipEvaluation("", [("a", "a"), ("a", None), ("b", "c"), ("b", "b")])
+    assert evaluation.figures() == {"clips": 4, "correct": 2, "unnamed": 1, "accuracy": 0.5}
+    assert evaluation.figures("b") == {"clips": 2, "correct": 1, "unnamed": 0, "accuracy": 0.5}
+    assert evaluation.figures("c")["accuracy"] is None
+    assert evaluation.confusion_matrix() == (
+        ["a", "b", "c", "none"],
+        [[1, 0, 0, 1], [0, 1, 1, 0], [0, 0, 0, 0], [0, 0, 0, 0]],
+    )
+
+
+def test_eval_scores_clips_and_counts_a_refused_one_as_a_miss(tmp_path):
+    bundle = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "kitchen")
+    manifest = bundle / MANIFEST_FILE
+    renamed = manifest.read_text().replace('"circle"', '"stir"').replace('"tap"', '"prick"')
+    manifest.write_text(renamed)
+    circle = perform(["circle"]).joints
+    clips = {
+        "Subject_1/stir/1": circle,
+        "Subject_1/stir/2": circle[:1],
+        "Subject_1/write/1": circle,
+    }
+    write_fpha(tmp_path, {"Test": clips})
+    result = run_eval(tmp_path, bundle, "--dataset", "fpha", "--report", tmp_path / "report")
+    assert "Warning: clip Subject_1/stir/2: No hand" in result.stderr
+    assert "counted as missed: charge_cell_phone" in result.stderr
+    rows = [line.split() for line in result.stdout.splitlines()]
+    assert ["overall", "3", "1", "1", "33.33%"] in rows
+    assert ["write", "1", "0", "0", "0.00%"] in rows
+    assert imread(tmp_path / "report" / "confusion.png").std() > 0.05
+
+
+def test_eval_of_clips_agrees_with_the_library(datasets):
+    printed = run_eval(datasets, "--dataset", "shrec17", "--split", "validation", "--json").stdout
+    data, bundle = dataset("shrec17"), Bundle.load()
+    given = [
+        (clip.spans[0].label, classify(bundle, clip.recording, Listening(only=data.labels)).label)
+        for clip in data.load("validation")
+    ]
+    assert json.loads(printed).items() >= ClipEvaluation("", given).summary().items()
+
+
+def test_eval_needs_no_torch_and_agrees_with_the_library(datasets, tmp_path):
+    options = ["--dataset", "shrec22", "--split", "validation", "--report", tmp_path]
+    printed = run_eval(datasets, *options).stdout
     data, bundle, tally = dataset("shrec22"), Bundle.load(), Tally()
     for stream in data.load("validation"):
         found = detect(bundle, stream.recording, Listening(only=data.labels))

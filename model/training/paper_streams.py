@@ -40,7 +40,7 @@ def end_to_end(gestures: Sequence[Labelled], n_clips: int, rng: np.random.Genera
     """Random gestures with no pause, each of another label than the last, cut off at `n_clips`."""
     chosen: list[Labelled] = []
     while sum(len(gesture.joints) for gesture in chosen) < n_clips * CLIP_FRAMES:
-        gesture = gestures[rng.integers(len(gestures))]
+        gesture = gestures[int(rng.integers(len(gestures)))]
         if not chosen or gesture.spans[0].label != chosen[-1].spans[0].label:
             chosen.append(gesture)
     stream = spliced(chosen, [0] * len(chosen)).cut(0, n_clips * CLIP_FRAMES - 1)

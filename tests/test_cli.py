@@ -184,7 +184,6 @@ def test_train_without_torch_says_how_to_install_it():
         ("train tiny --set stepz=3", "`stepz`"),
         ("train tiny --device abacus", "'abacus'"),
         ("export take.jsonl --out bundle", "Cannot load take.jsonl"),
-        ("eval --dataset shrec17", "trimmed clips"),
         ("eval --dataset mine", "No data set 'mine'"),
         ("eval --dataset shrec22 --report take.jsonl", "File exists"),
     ],

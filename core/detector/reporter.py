@@ -7,6 +7,7 @@ import numpy as np
 
 from handcue.arrays import Array
 from handcue.detector.events import Event, Fault, Gesture, GestureEnd, Step, Vector
+from handcue.hands.clock import BRIDGE_MS
 from handcue.hands.frames import SIDES
 from handcue.hands.layouts import Source
 from handcue.hands.tracker import NEXT_STEP, STRAY_TIME, TIME_IN_SECONDS
@@ -24,12 +25,12 @@ class Reporter:
         self._under_way: dict[int, Gesture] = {}
 
     def report(self, step: Any, outcome: Any, scores: Array) -> Iterator[Event]:
-        kind, track, hand, side, t, tick = step.item()
+        kind, track, hand, _, t, tick = step.item()
         if kind == STRAY_TIME:
             yield Fault(
                 code="bad_timestamp",
                 message=f"`t` went from {tick} to {t}, so the frame was skipped. Send rising "
-                "milliseconds, and keep sending frames while no hand is in view.",
+                f"milliseconds, a frame at least every {BRIDGE_MS:.0f}, also with no hand in view.",
             )
         elif kind == TIME_IN_SECONDS:
             yield Fault(code="bad_timestamp", message=SECONDS_ADVICE)
@@ -41,6 +42,10 @@ class Reporter:
                 dissimilarity=round(float(outcome["dissimilarity"]), 3),
                 critical=bool(outcome["is_critical"]),
                 scores={label: round(by_label[label], 3) for label in (NONE, *self.listed)},
+            )
+        if confidence := outcome["late_confidence"]:
+            yield self._fire(
+                step, outcome["ended"], confidence, outcome["ended_start"], outcome["ended_at"]
             )
         if outcome["ended"]:
             gesture = self._under_way.pop(track)
@@ -58,18 +63,30 @@ class Reporter:
                 t=t,
             )
         if outcome["fired"]:
-            self.n_gestures += 1
-            self._under_way[track] = Gesture(
-                id=self.n_gestures,
-                label=self._columns[outcome["fired"]],
-                confidence=round(float(outcome["confidence"]), 3),
-                hand=hand,
-                side=str(SIDES[side]),
-                position=self._position(outcome["fired_at"]),
-                start=min(t, float(round(outcome["fired_start"]))),
-                t=t,
+            yield self._fire(
+                step,
+                outcome["fired"],
+                outcome["confidence"],
+                outcome["fired_start"],
+                outcome["fired_at"],
             )
-            yield self._under_way[track]
+
+    def _fire(
+        self, step: Any, column: int, confidence: float, start: float, palm: Array
+    ) -> Gesture:
+        _, track, hand, side, t, _ = step.item()
+        self.n_gestures += 1
+        self._under_way[track] = Gesture(
+            id=self.n_gestures,
+            label=self._columns[column],
+            confidence=round(float(confidence), 3),
+            hand=hand,
+            side=str(SIDES[side]),
+            position=self._position(palm),
+            start=min(t, float(round(start))),
+            t=t,
+        )
+        return self._under_way[track]
 
     def _position(self, palm: Array) -> Vector:
         x, y, z = (float(f"{value:.6g}") for value in self._to_source @ palm)

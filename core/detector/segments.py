@@ -2,7 +2,7 @@
 
 Only a critical point of the TDN, or the hand's coming or going, opens or closes a segment. Inside
 a segment each label gathers evidence from its scores, and the first to have enough fires. A
-segment fires at most once.
+segment fires at most once. One that closes unfired fires then, if a label led it throughout.
 """
 
 from typing import Any
@@ -15,6 +15,10 @@ HISTORY = 32
 # A held label fires again only after its score has stayed low for this long.
 _RELEASE_MS = 400.0
 _RELEASED_BELOW = 0.3
+# A segment with a lower mean score for "no gesture" is a gesture, though its label is not yet sure.
+_MOSTLY_NONE = 0.4
+# To fire as its segment closes, a label needs this many times its usual evidence, at a low floor.
+_LAST_CHANCE, _LAST_CHANCE_FLOOR = 15.0, 0.4
 _TURN = 3
 
 SEGMENT = record(
@@ -24,6 +28,10 @@ SEGMENT = record(
     ("n_dissimilar", "i8"),  # steps in a row above the TDN's threshold
     ("fired", "i8"),  # the column of the label that fired, or 0
     ("last_fired", "i8"),
+    ("leader", "i8"),  # the label that has been ahead for most of the segment
+    ("lead", "f8"),  # by how much; 1 is enough to fire at the close
+    ("lead_score", "f8"),
+    ("noneness", "f8"),  # below zero if the segment looks like a gesture
     ("fired_tick", "f8"),
     ("held_tick", "f8"),  # when the label that fired last was last seen
     ("start", "f8"),
@@ -46,6 +54,7 @@ OUTCOME = record(
     ("is_critical", "?"),
     ("dissimilarity", "f8"),
     ("ended", "i8"),
+    ("late_confidence", "f8"),  # above zero if the gesture that ended had not fired before
     ("ended_start", "f8"),
     ("ended_end", "f8"),
     ("ended_at", "f8", (3,)),
@@ -89,7 +98,8 @@ def begin_hand(segment: Any, rules: Any, tick: float, joints: Array, evidence: A
 @compiled
 def _open(segment: Any, start: float, at: int, evidence: Array) -> None:
     segment.start, segment.opened_at = start, at
-    segment.fired = segment.gap = segment.n_dissimilar = 0
+    segment.fired = segment.gap = segment.n_dissimilar = segment.leader = 0
+    segment.lead = segment.lead_score = segment.noneness = 0.0
     for column in range(4):
         segment.origin[column] = segment.path[at % HISTORY, column]
     for label in range(len(evidence)):
@@ -121,18 +131,26 @@ def cut_if_critical(
     """
     segment.gap += 1
     segment.n_dissimilar = segment.n_dissimilar + 1 if outcome.dissimilarity > rules.critical else 0
-    if segment.n_dissimilar < (rules.closing_steps if segment.fired else 1):
+    is_gesture = segment.fired or segment.noneness < 0
+    if segment.n_dissimilar < (rules.closing_steps if is_gesture else 1):
         return False
     lag = max(
         0.0, min(lag + rules.hindsight, HISTORY - 1.0, (tick - segment.start) / rules.step_ms)
     )
     boundary, trailing = tick - lag * rules.step_ms, rules.hindsight * rules.step_ms
-    if segment.fired and 2 * boundary < segment.start + segment.fired_tick - trailing:
+    earliest = segment.start + (1.5 * rules.step_ms if trailing else 0.0)
+    if segment.fired:
+        earliest = max(earliest, (segment.start + segment.fired_tick - trailing) / 2)
+    if is_gesture and boundary < earliest:
         # That is the segment's own beginning: head 1 had stopped just short of it.
         segment.gap = segment.n_dissimilar = 0
         return True
     at = max(segment.opened_at, segment.n_steps - int(lag + 0.5))
     outcome.is_critical = True
+    if is_gesture and not segment.fired and segment.lead > 1:
+        segment.fired = segment.last_fired = segment.leader
+        segment.fired_tick = segment.held_tick = boundary
+        outcome.late_confidence = segment.lead_score
     close_segment(segment, boundary - rules.tick_ms, at, outcome)
     _open(segment, boundary, at, evidence)
     return True
@@ -172,9 +190,12 @@ def weigh_scores(
     if segment.fired:
         return
 
+    segment.noneness += scores[0] - _MOSTLY_NONE
     best = 0
     for label in range(1, len(scores)):
         if roles[label].is_listed and label != barred:
+            if scores[label] > _LAST_CHANCE_FLOOR and roles[label].enough > 0:
+                _vote(segment, label, scores[label], roles[label].enough)
             evidence[label] = max(0.0, evidence[label] + scores[label] - rules.floor)
             if evidence[label] > roles[label].enough and (not best or scores[label] > scores[best]):
                 best = label
@@ -185,3 +206,14 @@ def weigh_scores(
         outcome.confidence = scores[best]
         for axis in range(3):
             outcome.fired_at[axis] = segment.path[segment.n_steps % HISTORY, axis]
+
+
+@compiled
+def _vote(segment: Any, label: int, score: float, enough: float) -> None:
+    """A running majority vote, which needs no tally for each label."""
+    weight = (score - _LAST_CHANCE_FLOOR) / (_LAST_CHANCE * enough)
+    segment.lead += weight if label == segment.leader else -weight
+    if segment.lead < 0:
+        segment.leader, segment.lead, segment.lead_score = label, -segment.lead, 0.0
+    if label == segment.leader:
+        segment.lead_score = max(segment.lead_score, score)

@@ -151,11 +151,16 @@ def _through_camera(joints: Tensor) -> Tensor:
     def uniform(low: float, high: float, width: int = 1) -> Tensor:
         return low + (high - low) * torch.rand(len(joints), 1, 1, width, device=joints.device)
 
+    # MediaPipe puts the root of the thumb further from the wrist than depth sensors do.
+    root = joints[:, :, 1:2].lerp(joints[:, :, 2:3], uniform(0, 0.35))
+    joints = torch.cat([joints[:, :, :1], root, joints[:, :, 2:]], 2)
     distance = uniform(4, 10)
     depth = (distance + joints[..., 2:]).clamp(min=2)
     image = (joints[..., :2] + uniform(-1.5, 1.5, 2)) * distance / depth
     relative = (joints[..., 2:] - joints[:, :, :1, 2:]) * distance / depth[:, :, :1]
-    gain = uniform(0.35, 1.1) * (1 + 0.12 * _wander(joints, 5, 1)[..., None])
+    flicker = uniform(0, 0.15) * _wander(joints, 2, 1)[..., None]
+    gain = uniform(0.25, 1.0) * (flicker + 0.12 * _wander(joints, 7, 1)[..., None]).exp()
+    relative = relative + uniform(0, 0.08) * _wander(joints, 3, N_JOINTS)[..., None]
     # Some programs keep x and y alone.
     return torch.cat([image, relative * gain * ~_share(joints, 0.08)], -1)
 

@@ -15,6 +15,9 @@ from handcue.model.training.labelled import UNSURE, Labelled
 IGNORED = -1
 # Of a movement whose start is cut off by more than this, nothing is taught.
 _MOST_CUT = 0.3
+# A plus begins as a swipe down does. Only the stop after the swipe tells them apart, so the
+# label stays on for these ticks more.
+_LINGER = {"swipe_down": 5}
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,12 @@ class Corpus:
         is_boundary = np.zeros(ends[-1] + 1, bool)
         for track, start in zip(tracks, ends - lengths, strict=True):
             for label, first, last in track.spans:
+                last = min(last + _LINGER.get(label, 0), len(track.joints) - 1)
                 first, stop = start + first, start + last + 1
                 is_known = label != UNSURE and label in labels
                 columns[first:stop] = 1 + labels.index(label) if is_known else IGNORED
                 cut_off[first + int(_MOST_CUT * (stop - first)) + 1 : stop] = label not in HELD
+                is_boundary[first:stop] = False
                 is_boundary[[first, stop]] = True
         sizes = [sum(len(track.joints) for track in part.tracks) for part in parts]
         origins = np.repeat(np.arange(len(parts)), sizes)

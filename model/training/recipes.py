@@ -10,24 +10,25 @@ from handcue.model.training.augment import Variation
 from handcue.model.training.clip_task import ClipRecipe
 from handcue.model.training.paper_recipes import PAPER_RECIPES
 from handcue.model.training.cut_task import CutRecipe
+from handcue.model.training.match_task import MatchRecipe
 from handcue.model.training.material import SYNTHETIC
 from handcue.model.training.stream_task import StreamRecipe
 from handcue.model.training.task import Recipe
 from handcue.model.training.thresholds import FOR_STRANGERS
 
 _ANY_PERSON = Variation(tempo=0.28, viewpoint=16, wrist=14, reach=0.3, anatomy=1.4)
-_ANY_SENSOR = Variation(tempo=0.26, viewpoint=13, wrist=12, reach=0.27, anatomy=1.3, camera=0.22)
+_ANY_SENSOR = Variation(tempo=0.35, viewpoint=13, wrist=14, reach=0.33, anatomy=1.3, camera=0.25)
 
 RECIPES: dict[str, Recipe] = {
     "default-stream": StreamRecipe(
         labels=LABELS,
-        data={"shrec22": 0.25, "shrec21": 0.2, "shrec17": 0.13, "webcam": 0.07, SYNTHETIC: 0.35},
+        data={"shrec22": 0.3, "shrec21": 0.19, "shrec17": 0.1, "webcam": 0.07, SYNTHETIC: 0.34},
         synthetic_minutes=900,
         variation=_ANY_SENSOR,
         forgiveness=0.25,
         hindsight=2,
         thresholds=FOR_STRANGERS,
-        steps=8000,
+        steps=12000,
         batch_size=96,
     ),
     "default-clip": CutRecipe(
@@ -46,6 +47,15 @@ RECIPES: dict[str, Recipe] = {
         steps=7000,
         batch_size=192,
     ),
+    "default-match": MatchRecipe(
+        families=1500,
+        data=("shrec22", "shrec21"),
+        variation=Variation(tempo=0.18, viewpoint=7, wrist=8, reach=0.2, anatomy=1.0, camera=0.05),
+        learning_rate=5e-3,
+        steps=5000,
+        batch_size=32,
+        validations=5,
+    ),
     **{
         name: StreamRecipe(
             labels=labels,
@@ -62,12 +72,14 @@ RECIPES: dict[str, Recipe] = {
         f"shrec17-{n_classes}": ClipRecipe(
             dataset=name,
             n_frames=37,
+            network={"members": 2, "width": 96, "groups": 10, "dropout": 0.2, "head_dropout": 0.4},
+            refit_from=0.4,
             variation=Variation(viewpoint=4, wrist=2, anatomy=0.9, noise=0.7),
             trim=0.06,
             smoothing=0.1,
             learning_rate=8e-3,
             weight_decay=0.2,
-            steps=1500,
+            steps=2000,
             batch_size=128,
         )
         for n_classes, name in ((14, "shrec17"), (28, "shrec17-28"))

@@ -55,10 +55,10 @@ def staged(clips: Sequence[Labelled], rng: np.random.Generator) -> list[Labelled
 
 def _scene(clip: Labelled, rng: np.random.Generator) -> Labelled:
     joints, (stroke,) = clip.joints, clip.spans
-    pieces = [_still(joints[0], rng.integers(2, 16), rng)]
+    pieces = [_still(joints[0], int(rng.integers(2, 16)), rng)]
     can_repeat = stroke.label not in HELD
     for _ in range(rng.choice([1, 1, 2, 3]) if can_repeat else 1):
-        pieces += [clip, _still(joints[-1], rng.integers(1, 10), rng)]
+        pieces += [clip, _still(joints[-1], int(rng.integers(1, 10)), rng)]
         if rng.random() < 0.85:
             pieces.append(_way_back(clip, rng))
     return spliced([*pieces, _still(pieces[-1].joints[-1], 6, rng)], [1] * len(pieces))

@@ -29,6 +29,8 @@ _ROUTES = tuple(route for route in get_args(EigenRoute) if route != "auto")
 def export_bundle(checkpoints: Sequence[Checkpoint], folder: Path) -> dict[str, float]:
     """Write one bundle; a stream network and a clip network of the same labels may share it.
 
+    With a network for teaching as well, the bundle can be taught new gestures.
+
     Returns each graph's largest difference from torch. On any fault `folder` is left as it was.
     """
     if folder.exists() and any(folder.iterdir()) and not (folder / MANIFEST_FILE).exists():
@@ -55,14 +57,20 @@ def _merged(checkpoints: Sequence[Checkpoint]) -> Manifest:
         manifest = checkpoint.manifest
         if manifest is None:
             raise BundleError("unfinished", "Training is not finished; run it on with --resume.")
-        kind = "stream" if manifest.stream else "clip"
-        if kind in fields or fields.setdefault("labels", manifest.labels) != manifest.labels:
+        kind = "stream" if manifest.stream else "clip" if manifest.clip else "match"
+        labels = manifest.labels
+        if kind in fields or (labels and fields.setdefault("labels", labels) != labels):
             raise BundleError(
-                "mismatch", "A bundle joins one stream and one clip network, of the same labels."
+                "mismatch",
+                "A bundle joins one stream and one clip network, of the same labels, and one "
+                "network for teaching.",
             )
         fields[kind], training[kind] = getattr(manifest, kind), manifest.training
-        fields["stand_ins"] = manifest.stand_ins
+        if labels:
+            fields["stand_ins"] = manifest.stand_ins
         scores |= manifest.scores
+    if "labels" not in fields:
+        raise BundleError("mismatch", "A network for teaching needs a stream or clip network too.")
     return Manifest.model_validate(fields | {"training": training, "scores": scores})
 
 

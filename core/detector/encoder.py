@@ -11,11 +11,11 @@ _MOST_STEPS = 128
 
 
 class Encoder:
-    """The graph takes `joints` and its states, and gives scores, encodings and the next states."""
+    """The graph takes `joints` and its states, and gives outputs of `widths`, then next states."""
 
-    def __init__(self, graph: Runnable, n_scores: int, encoding_size: int) -> None:
+    def __init__(self, graph: Runnable, *widths: int) -> None:
         self._graph = graph
-        self._widths = n_scores, encoding_size
+        self._widths = widths
         self._states = {
             name: np.zeros((0, *map(int, shape[1:])), np.float32)
             for name, shape in graph.input_shapes.items()
@@ -25,13 +25,12 @@ class Encoder:
     def resize(self, n_tracks: int) -> None:
         self._states = {name: grown(state, n_tracks) for name, state in self._states.items()}
 
-    def encode(self, steps: Array, joints: Array, following: Array) -> tuple[Array, Array]:
-        """Scores (n, labels + 1) and encodings (n, size) for `steps`; zero where no hand moved.
+    def encode(self, steps: Array, joints: Array, following: Array) -> list[Array]:
+        """Each output (n, width) for `steps`; zero where no hand moved.
 
         `following` (n,) holds the index of each track's next step, or -1.
         """
-        scores = np.zeros((len(steps), self._widths[0]), np.float32)
-        encodings = np.zeros((len(steps), self._widths[1]), np.float32)
+        outputs = [np.zeros((len(steps), width), np.float32) for width in self._widths]
         is_done = np.zeros(len(steps), np.bool_)
         is_more = True
         while is_more:
@@ -43,10 +42,12 @@ class Encoder:
                 if len(fresh):
                     state[fresh] = 0
                 feeds[name] = state.take(tracks, axis=0)
-            scores[runs], encodings[runs], *next_states = self._graph.run(feeds)
-            for state, next_state in zip(self._states.values(), next_states, strict=True):
-                state[tracks] = next_state
-        return scores, encodings
+            results = iter(self._graph.run(feeds))
+            for output in outputs:
+                output[runs] = next(results)
+            for state in self._states.values():
+                state[tracks] = next(results)
+        return outputs
 
 
 @compiled

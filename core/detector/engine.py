@@ -5,26 +5,34 @@ from typing import Any
 import numpy as np
 
 from handcue.arrays import Array
-from handcue.detector.encoder import Encoder, link_steps
+from handcue.detector.encoder import Encoder
 from handcue.detector.events import Event
 from handcue.detector.heads import Heads
+from handcue.detector.lanes import Lane
 from handcue.detector.listening import Listening
-from handcue.detector.reporter import Reporter
+from handcue.detector.reporter import Reporter, Verdict
+from handcue.detector.segments import OUTCOME
 from handcue.errors import InputError
 from handcue.hands.frames import END_OF_STREAM, MAX_HANDS, FramePacker
 from handcue.hands.layouts import Source
-from handcue.hands.tracker import Tracker
+from handcue.hands.tracker import HAND_GONE, Tracker
+from handcue.labels import NONE
 from handcue.runtime.bundle import Bundle
+from handcue.taught.encoding import match_spec
+from handcue.taught.matcher import Matcher
+from handcue.taught.taught_set import TaughtSet
 
 
 class Stream:
     """One client's place in an `Engine`."""
 
-    def __init__(self, row: int, source: Source, labels: tuple[str, ...], trace: bool) -> None:
+    def __init__(self, row: int, source: Source, trace: bool) -> None:
         self.row = row
         self.trace = trace
         self.packer = FramePacker(source)
-        self.reporter = Reporter(source, labels, trace)
+        self.reporter = Reporter(source, trace)
+        self.matcher: Matcher | None = None
+        self.taught: TaughtSet | None = None
         self.n_rejected = 0
 
     @property
@@ -47,6 +55,11 @@ class Engine:
         self._encoder = Encoder(
             bundle.graphs["stream"], len(self._labels) + 1, self._heads.encoding_size
         )
+        self._bundle, self._columns = bundle, (NONE, *self._labels)
+        self._bundle_lane, self._taught_lane = Lane(), Lane()
+        self._key_encoder: Encoder | None = None
+        # Streams that stay in a lane only until their gesture there has ended.
+        self._leaving: set[Stream] = set()
         self._streams: dict[int, Stream] = {}
         self._free_rows: list[int] = []
         self._closed_rows: list[int] = []
@@ -59,19 +72,55 @@ class Engine:
         """Frames that the next `advance` will handle."""
         return len(self._owners)
 
-    def open(self, source: Source, listening: Listening, trace: bool = False) -> Stream:
+    def open(
+        self,
+        source: Source,
+        listening: Listening,
+        trace: bool = False,
+        taught: TaughtSet | None = None,
+    ) -> Stream:
+        """A stream that listens for the bundle's labels, or else for those of a `taught` set."""
         if not self._free_rows:
             self._grow()
-        stream = Stream(self._free_rows[-1], source, self._labels, trace)
-        self.listen(stream, listening)
+        stream = Stream(self._free_rows[-1], source, trace)
+        self.listen(stream, listening, taught)
         self._tracker.reset(stream.row, source)
         self._streams[self._free_rows.pop()] = stream
         return stream
 
-    def listen(self, stream: Stream, listening: Listening) -> None:
-        """Change what a stream listens for, from the next `advance` on."""
-        stream.reporter.listed = listening.among(self._labels)
-        self._heads.listen(stream.row, stream.labels, listening.sensitivity, stream.trace)
+    def listen(self, stream: Stream, listening: Listening, taught: TaughtSet | None = None) -> None:
+        """Change what a stream listens for, from the next `advance` on.
+
+        This is also how a stream is handed a set that has changed. If it raises, nothing changes.
+        """
+        if taught and taught.bundle is not self._bundle:
+            raise InputError("other_bundle", "This set was taught with another bundle.")
+        stream.reporter.listed = listening.among(taught.labels if taught else self._labels)
+        stream.taught = taught
+        own = [label for label in stream.labels if not taught or label in taught.include]
+        self._heads.listen(stream.row, own, listening.sensitivity, stream.trace)
+        if taught or stream.matcher:
+            taught = taught or TaughtSet(self._bundle, {})
+            stream.matcher = stream.matcher or Matcher()
+            stream.matcher.listen(taught, stream.labels, listening.sensitivity, stream.trace)
+            if self._key_encoder is None:
+                key_size = match_spec(self._bundle).key_size
+                self._key_encoder = Encoder(self._bundle.graphs["match"], key_size)
+                self._key_encoder.resize(self._n_rows * MAX_HANDS)
+        self._choose_lanes(stream)
+
+    def _choose_lanes(self, stream: Stream) -> None:
+        taught = stream.taught
+        needs = (
+            not taught or any(label in taught.include for label in stream.labels),
+            bool(taught and (taught.lessons or not taught.include)),
+        )
+        self._leaving.discard(stream)
+        for is_taught, lane in enumerate((self._bundle_lane, self._taught_lane)):
+            is_leaving = not needs[is_taught] and stream.reporter.is_under_way(bool(is_taught))
+            lane.switch(stream.row, needs[is_taught] or is_leaving)
+            if is_leaving:
+                self._leaving.add(stream)
 
     def put(self, stream: Stream, frame: Any) -> None:
         """Queue a frame of the JSON protocol. A bad one counts as skipped, and raises."""
@@ -97,6 +146,9 @@ class Engine:
         """Give up the stream's place. Its row is not reused while frames of it may be queued."""
         if self._streams.get(stream.row) is stream:
             del self._streams[stream.row]
+            self._leaving.discard(stream)
+            self._bundle_lane.switch(stream.row, False)
+            self._taught_lane.switch(stream.row, False)
             (self._closed_rows if self._owners else self._free_rows).append(stream.row)
 
     def counts(self, stream: Stream) -> Any:
@@ -120,19 +172,62 @@ class Engine:
         events: dict[Stream, list[Event]] = {}
         for steps, joints in self._tracker.follow(packed, owners):
             self._detect(steps, joints, events)
+        for stream in list(self._leaving):
+            self._choose_lanes(stream)
         self._free_rows += self._closed_rows
         self._closed_rows.clear()
         return events
 
     def _detect(self, steps: Array, joints: Array, events: dict[Stream, list[Event]]) -> None:
-        firsts, following = link_steps(steps, self._n_rows * MAX_HANDS)
-        scores, encodings = self._encoder.encode(steps, joints, following)
-        outcomes = self._heads.slide(steps, joints, scores, encodings, firsts, following)
-        for index in outcomes["is_notable"].nonzero()[0].tolist():
+        verdicts: dict[int, list[Verdict]] = {
+            index: [] for index in (steps["kind"] > HAND_GONE).nonzero()[0].tolist()
+        }
+        is_busy = self._match(steps, joints, verdicts) if self._key_encoder else None
+        if batch := self._bundle_lane.select(steps, joints):
+            scores, encodings = self._encoder.encode(batch.steps, batch.joints, batch.following)
+            if is_busy is not None:
+                # A taught gesture goes before an included one that resembles it.
+                scores[is_busy[batch.indices]] = np.arange(scores.shape[1]) == 0
+            outcomes = self._heads.slide(
+                batch.steps, batch.joints, scores, encodings, batch.firsts, batch.following
+            )
+            for at in outcomes["is_notable"].nonzero()[0].tolist():
+                verdict = Verdict(False, self._columns, outcomes[at], scores[at])
+                verdicts.setdefault(int(batch.indices[at]), []).insert(0, verdict)
+        for index in sorted(verdicts):
             step = steps[index]
             if stream := self._streams.get(int(step["track"]) // MAX_HANDS):
-                reported = stream.reporter.report(step, outcomes[index], scores[index])
-                events.setdefault(stream, []).extend(reported)
+                events.setdefault(stream, []).extend(stream.reporter.report(step, verdicts[index]))
+
+    def _match(
+        self, steps: Array, joints: Array, verdicts: dict[int, list[Verdict]]
+    ) -> Array | None:
+        """Add the taught sets' verdicts. Returns which steps (n,) may be of a taught gesture."""
+        batch = self._taught_lane.select(steps, joints)
+        if batch is None:
+            return None
+        assert self._key_encoder is not None
+        indices, chosen, joints, firsts, following = batch
+        (keys,) = self._key_encoder.encode(chosen, joints, following)
+        tracks = chosen["track"][firsts].tolist()
+        matchers = {
+            track: matcher
+            for track in tracks
+            if (matcher := self._streams[track // MAX_HANDS].matcher)
+        }
+        widest = max(len(matcher.columns) for matcher in matchers.values())
+        outcomes, is_busy = np.zeros(len(chosen), OUTCOME), np.zeros(len(chosen), np.bool_)
+        scores = np.zeros((len(chosen), widest), np.float32)
+        for track, first in zip(tracks, firsts.tolist(), strict=True):
+            matchers[track].follow(
+                track, first, following, chosen, joints, keys, outcomes, scores, is_busy
+            )
+        for at in outcomes["is_notable"].nonzero()[0].tolist():
+            columns = matchers[int(chosen[at]["track"])].columns
+            verdicts[int(indices[at])] = [Verdict(True, columns, outcomes[at], scores[at])]
+        among_all = np.zeros(len(steps), np.bool_)
+        among_all[indices] = is_busy
+        return among_all
 
     def _grow(self) -> None:
         n_rows = max(1, 2 * self._n_rows)
@@ -141,3 +236,7 @@ class Engine:
         self._tracker.resize(n_rows)
         self._heads.resize(n_rows)
         self._encoder.resize(n_rows * MAX_HANDS)
+        if self._key_encoder:
+            self._key_encoder.resize(n_rows * MAX_HANDS)
+        self._bundle_lane.resize(n_rows)
+        self._taught_lane.resize(n_rows)

@@ -4,8 +4,8 @@ import numpy as np
 
 from handcue.arrays import Array, compiled, grown
 from handcue.detector.segments import (
-    ROLE,
     OUTCOME,
+    ROLE,
     RULES,
     SEGMENT,
     begin_hand,
@@ -158,9 +158,7 @@ def _decide(
             step, outcome = steps[at], outcomes[at]
             if step.kind == HAND_GONE:
                 close_segment(segment, step.tick, segment.n_steps, outcome)
-            elif step.kind > HAND_GONE:
-                outcome.is_notable = True
-            else:
+            elif step.kind < HAND_GONE:
                 outcome.is_notable = rules.trace
                 if step.kind == FIRST_STEP:
                     begin_hand(segment, rules, step.tick, joints[at], evidence)

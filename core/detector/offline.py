@@ -6,14 +6,19 @@ from handcue.detector.listening import Listening
 from handcue.hands.recording import Recording
 from handcue.hands.tracks import check_timing
 from handcue.runtime.bundle import Bundle
+from handcue.taught.taught_set import TaughtSet
 
 
 def events_of(
-    bundle: Bundle, recording: Recording, listening: Listening, trace: bool = False
+    bundle: Bundle,
+    recording: Recording,
+    listening: Listening,
+    trace: bool = False,
+    taught: TaughtSet | None = None,
 ) -> list[Event]:
     """Every event that a stream of this recording would get."""
     engine = Engine(bundle)
-    stream = engine.open(recording.source, listening, trace)
+    stream = engine.open(recording.source, listening, trace, taught)
     engine.put_packed(stream, recording.packed, recording.n_frames)
     engine.end(stream)
     events = engine.advance().get(stream, [])
@@ -21,5 +26,7 @@ def events_of(
     return events
 
 
-def detect(bundle: Bundle, recording: Recording, listening: Listening) -> list[Detection]:
-    return detections(events_of(bundle, recording, listening))
+def detect(
+    bundle: Bundle, recording: Recording, listening: Listening, taught: TaughtSet | None = None
+) -> list[Detection]:
+    return detections(events_of(bundle, recording, listening, taught=taught))

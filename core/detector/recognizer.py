@@ -14,6 +14,8 @@ from handcue.errors import InputError, validated
 from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
 from handcue.runtime.bundle import Bundle
+from handcue.taught.example import Example
+from handcue.taught.taught_set import TaughtSet
 
 
 @cache
@@ -39,6 +41,7 @@ class Recognizer:
         sensitivity: float = 0.5,
         trace: bool = False,
         model: Bundle | str | Path | None = None,
+        taught: TaughtSet | None = None,
     ) -> None:
         self._source = validated(
             Source, {"layout": layout, "mirrored": mirrored, "image_size": image_size}
@@ -47,9 +50,24 @@ class Recognizer:
         self._trace = trace
         if isinstance(model, str | Path):
             model = Bundle.load(model)
-        self._bundle = model or _default_bundle()
-        self.labels = self._listening.among(self._bundle.manifest.labels)
+        self._bundle = model or (taught.bundle if taught else _default_bundle())
         self._engine: Engine | None = None
+        self.use(taught)
+
+    def use(self, taught: TaughtSet | None) -> None:
+        """Listen for a taught set, or with None for the bundle's labels. The stream goes on."""
+        labels = self._listening.among(taught.labels if taught else self._bundle.manifest.labels)
+        if self._engine:
+            self._engine.listen(self._stream, self._listening, taught)
+        self.labels, self._taught = labels, taught
+
+    @property
+    def bundle(self) -> Bundle:
+        return self._bundle
+
+    def example(self, frames: Iterable[Any]) -> Example:
+        """A recording of one gesture, prepared for a `TaughtSet`."""
+        return Example.prepare(self._bundle, Recording.from_frames(self._source, frames))
 
     def push(self, frame: Any) -> list[Event]:
         """Take one frame. As on the socket, a bad one is skipped and gives an `error` event."""
@@ -59,7 +77,9 @@ class Recognizer:
         """Take frames in one go, which is faster than one by one and gives the same events."""
         if self._engine is None:
             self._engine = Engine(self._bundle)
-            self._stream = self._engine.open(self._source, self._listening, self._trace)
+            self._stream = self._engine.open(
+                self._source, self._listening, self._trace, self._taught
+            )
         events: list[Event] = []
         for frame in frames:
             try:
@@ -79,8 +99,12 @@ class Recognizer:
 
     def detect(self, frames: Iterable[Any]) -> list[Detection]:
         """The gestures in a whole recording, apart from the stream under way."""
-        return detect(self._bundle, Recording.from_frames(self._source, frames), self._listening)
+        return detect(
+            self._bundle, Recording.from_frames(self._source, frames), self._listening, self._taught
+        )
 
     def classify(self, frames: Iterable[Any]) -> Classification:
         """The one gesture in a trimmed clip."""
-        return classify(self._bundle, Recording.from_frames(self._source, frames), self._listening)
+        return classify(
+            self._bundle, Recording.from_frames(self._source, frames), self._listening, self._taught
+        )

@@ -1,7 +1,7 @@
 """Turns the detector's outcomes for one stream into events."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,17 +14,32 @@ from handcue.hands.tracker import NEXT_STEP, STRAY_TIME, TIME_IN_SECONDS
 from handcue.hands.tracks import SECONDS_ADVICE
 from handcue.labels import NONE
 
+_OVERLAP_MS = 200
+
+
+class Verdict(NamedTuple):
+    """What the bundle's networks, or a taught set, made of one step."""
+
+    is_taught: bool
+    columns: tuple[str, ...]  # `none`, then the labels
+    outcome: Any
+    scores: Array
+
 
 class Reporter:
-    def __init__(self, source: Source, labels: tuple[str, ...], trace: bool) -> None:
-        self.listed = list(labels)
+    def __init__(self, source: Source, trace: bool) -> None:
+        self.listed: list[str] = []
         self.n_gestures = 0
-        self._columns = (NONE, *labels)
         self._trace = trace
         self._to_source = np.linalg.inv(source.axes)
-        self._under_way: dict[int, Gesture] = {}
+        # Both are by track, and by whether the label is taught.
+        self._under_way: dict[tuple[int, bool], Gesture] = {}
+        self._latest: dict[tuple[int, bool], Gesture] = {}
 
-    def report(self, step: Any, outcome: Any, scores: Array) -> Iterator[Event]:
+    def is_under_way(self, is_taught: bool) -> bool:
+        return any(kind == is_taught for _, kind in self._under_way)
+
+    def report(self, step: Any, verdicts: Sequence[Verdict]) -> Iterator[Event]:
         kind, track, hand, _, t, tick = step.item()
         if kind == STRAY_TIME:
             yield Fault(
@@ -35,20 +50,35 @@ class Reporter:
         elif kind == TIME_IN_SECONDS:
             yield Fault(code="bad_timestamp", message=SECONDS_ADVICE)
         elif self._trace and kind <= NEXT_STEP:
-            by_label = dict(zip(self._columns, scores.tolist(), strict=True))
-            yield Step(
-                t=t,
-                hand=hand,
-                dissimilarity=round(float(outcome["dissimilarity"]), 3),
-                critical=bool(outcome["is_critical"]),
-                scores={label: round(by_label[label], 3) for label in (NONE, *self.listed)},
-            )
-        if confidence := outcome["late_confidence"]:
-            yield self._fire(
-                step, outcome["ended"], confidence, outcome["ended_start"], outcome["ended_at"]
-            )
-        if outcome["ended"]:
-            gesture = self._under_way.pop(track)
+            yield self._step(t, hand, verdicts)
+        for verdict in verdicts:
+            outcome = verdict.outcome
+            if confidence := outcome["late_confidence"]:
+                late = outcome["ended"], confidence, outcome["ended_start"], outcome["ended_at"]
+                yield from self._fire(step, verdict, *late)
+            yield from self._end(verdict, track, t)
+            if outcome["fired"]:
+                fired = (outcome[key] for key in ("fired", "confidence", "fired_start", "fired_at"))
+                yield from self._fire(step, verdict, *fired)
+
+    def _step(self, t: float, hand: int, verdicts: Sequence[Verdict]) -> Step:
+        scores, share = {}, 1.0
+        for verdict in reversed(verdicts):
+            none, *rest = (share * verdict.scores[: len(verdict.columns)]).tolist()
+            scores = dict(zip(verdict.columns[1:], rest, strict=True)) | scores
+            share = none
+        scores[NONE] = share
+        return Step(
+            t=t,
+            hand=hand,
+            dissimilarity=round(float(verdicts[0].outcome["dissimilarity"]), 3),
+            critical=any(verdict.outcome["is_critical"] for verdict in verdicts),
+            scores={label: round(scores[label], 3) for label in (NONE, *self.listed)},
+        )
+
+    def _end(self, verdict: Verdict, track: int, t: float) -> Iterator[GestureEnd]:
+        outcome = verdict.outcome
+        if outcome["ended"] and (gesture := self._under_way.pop((track, verdict.is_taught), None)):
             x, y, z = (round(value, 2) for value in outcome["travel"].tolist())
             yield GestureEnd(
                 id=gesture.id,
@@ -62,31 +92,29 @@ class Reporter:
                 end=min(t, max(gesture.start, float(round(outcome["ended_end"])))),
                 t=t,
             )
-        if outcome["fired"]:
-            yield self._fire(
-                step,
-                outcome["fired"],
-                outcome["confidence"],
-                outcome["fired_start"],
-                outcome["fired_at"],
-            )
 
     def _fire(
-        self, step: Any, column: int, confidence: float, start: float, palm: Array
-    ) -> Gesture:
+        self, step: Any, verdict: Verdict, column: int, confidence: float, start: float, palm: Array
+    ) -> Iterator[Gesture]:
         _, track, hand, side, t, _ = step.item()
+        start = min(t, float(round(start)))
+        # One movement is one gesture, even if it is like both a taught and an included one.
+        other = self._latest.get((track, not verdict.is_taught))
+        if other and start + _OVERLAP_MS < other.t <= t:
+            return
         self.n_gestures += 1
-        self._under_way[track] = Gesture(
+        gesture = Gesture(
             id=self.n_gestures,
-            label=self._columns[column],
+            label=verdict.columns[column],
             confidence=round(float(confidence), 3),
             hand=hand,
             side=str(SIDES[side]),
             position=self._position(palm),
-            start=min(t, float(round(start))),
+            start=start,
             t=t,
         )
-        return self._under_way[track]
+        self._under_way[track, verdict.is_taught] = self._latest[track, verdict.is_taught] = gesture
+        yield gesture
 
     def _position(self, palm: Array) -> Vector:
         x, y, z = (float(f"{value:.6g}") for value in self._to_source @ palm)

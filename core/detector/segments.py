@@ -92,11 +92,11 @@ def _place(segment: Any, joints: Array, turn: float) -> None:
 def begin_hand(segment: Any, rules: Any, tick: float, joints: Array, evidence: Array) -> None:
     segment.n_steps = segment.last_fired = 0
     _place(segment, joints[0], 0.0)
-    _open(segment, tick - rules.step_ms + rules.tick_ms, segment.n_steps, evidence)
+    open_segment(segment, tick - rules.step_ms + rules.tick_ms, segment.n_steps, evidence)
 
 
 @compiled
-def _open(segment: Any, start: float, at: int, evidence: Array) -> None:
+def open_segment(segment: Any, start: float, at: int, evidence: Array) -> None:
     segment.start, segment.opened_at = start, at
     segment.fired = segment.gap = segment.n_dissimilar = segment.leader = 0
     segment.lead = segment.lead_score = segment.noneness = 0.0
@@ -152,7 +152,7 @@ def cut_if_critical(
         segment.fired_tick = segment.held_tick = boundary
         outcome.late_confidence = segment.lead_score
     close_segment(segment, boundary - rules.tick_ms, at, outcome)
-    _open(segment, boundary, at, evidence)
+    open_segment(segment, boundary, at, evidence)
     return True
 
 
@@ -200,12 +200,28 @@ def weigh_scores(
             if evidence[label] > roles[label].enough and (not best or scores[label] > scores[best]):
                 best = label
     if best:
-        segment.fired = segment.last_fired = outcome.fired = best
-        segment.fired_tick = segment.held_tick = tick
-        outcome.is_notable, outcome.fired_start = True, segment.start
-        outcome.confidence = scores[best]
-        for axis in range(3):
-            outcome.fired_at[axis] = segment.path[segment.n_steps % HISTORY, axis]
+        fire(segment, best, tick, scores[best], outcome)
+
+
+@compiled
+def fire(segment: Any, column: int, tick: float, confidence: float, outcome: Any) -> None:
+    segment.fired = segment.last_fired = outcome.fired = column
+    segment.fired_tick = segment.held_tick = tick
+    outcome.is_notable, outcome.fired_start = True, segment.start
+    outcome.confidence = confidence
+    for axis in range(3):
+        outcome.fired_at[axis] = segment.path[segment.n_steps % HISTORY, axis]
+
+
+@compiled
+def _vote(segment: Any, label: int, score: float, enough: float) -> None:
+    """A running majority vote, which needs no tally for each label."""
+    weight = (score - _LAST_CHANCE_FLOOR) / (_LAST_CHANCE * enough)
+    segment.lead += weight if label == segment.leader else -weight
+    if segment.lead < 0:
+        segment.leader, segment.lead, segment.lead_score = label, -segment.lead, 0.0
+    if label == segment.leader:
+        segment.lead_score = max(segment.lead_score, score)
 
 
 @compiled

@@ -57,8 +57,9 @@ class Bundle:
                     "upgrade handcue"
                 )
             manifest = Manifest.model_validate_json(text)
-            names = ["stream", "tdn"] * bool(manifest.stream) + ["clip"] * bool(manifest.clip)
-            paths = {name: folder / f"{name}.onnx" for name in names}
+            if not manifest.labels:
+                raise refuse("it has no labels")
+            paths = {name: folder / f"{name}.onnx" for name in manifest.graph_names}
             for path in paths.values():
                 if digest(path) != manifest.sha256.get(path.name):
                     raise refuse(f"{path.name} is damaged; export or copy it again")

@@ -43,19 +43,36 @@ class ClipSpec(_Frozen):
     n_frames: int = Field(gt=1, le=2000)
 
 
+class MatchSpec(_Frozen):
+    """The bundle can be taught, through `match.onnx`, `locate.onnx` and `gist.onnx`."""
+
+    rate_hz: float = Field(gt=0, le=240)
+    hop: int = Field(gt=0, le=100)
+    key_size: int = Field(gt=0, description="Of the vector that stands for a step.")
+
+
 class Manifest(_Frozen):
     """Every graph's `scores` have one column for "no gesture", then one for each label."""
 
     format_version: int = FORMAT_VERSION
-    labels: tuple[str, ...] = Field(min_length=1)
+    labels: tuple[str, ...]
     stand_ins: dict[str, str] = Field(
         {}, description="A label that is not listened for counts as this other one, if that is."
     )
     stream: StreamSpec | None = None
     clip: ClipSpec | None = None
+    match: MatchSpec | None = None
     training: dict[str, Any] = Field({}, description="The recipe, seed and data behind it.")
     scores: dict[str, float] = Field({}, description="Measured on the validation split.")
     sha256: dict[str, str] = Field({}, description="The digest of each graph, by file name.")
+
+    @property
+    def graph_names(self) -> list[str]:
+        return (
+            ["stream", "tdn"] * bool(self.stream)
+            + ["clip"] * bool(self.clip)
+            + ["match", "locate", "gist"] * bool(self.match)
+        )
 
     def destinations(self, listed: Sequence[str]) -> list[int]:
         """The column that each column's score goes to, for one who listens for `listed`."""
@@ -64,6 +81,11 @@ class Manifest(_Frozen):
 
     @model_validator(mode="after")
     def _takes_something(self) -> Self:
-        if self.stream is None and self.clip is None:
+        if not (self.stream or self.clip or self.match):
             raise ValueError("it takes neither streams nor clips")
+        if (self.stream or self.clip) and not self.labels:
+            raise ValueError("it has no labels")
+        stream, match = self.stream, self.match
+        if stream and match and (stream.rate_hz, stream.hop) != (match.rate_hz, match.hop):
+            raise ValueError("its networks for streams and for teaching take different steps")
         return self

@@ -1,0 +1,1 @@
+"""Gestures taught from a few examples: how they are recognised, and where they are kept."""

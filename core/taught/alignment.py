@@ -1,0 +1,85 @@
+"""Subsequence dynamic time warping over the unit vectors, or keys, that stand for steps.
+
+Each step of a template is matched with one step of the stream. From one to the next the stream
+moves on by one step, or at a cost by none or two. A match may begin anywhere, and its score is
+the mean likeness of its pairs.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from handcue.arrays import Array, compiled
+
+WARP_COST = 0.1
+# A held pose is matched over this many steps, however long it was held.
+POSE_STEPS = 5
+UNREACHED = -1e4
+
+
+class Templates(NamedTuple):
+    """Templates end to end. A cell is one step of one of them."""
+
+    keys: Array  # (size, cells)
+    edges: Array  # (templates + 1,): each one's first cell
+
+    @classmethod
+    def of(cls, templates: Sequence[Array]) -> Self:
+        """From each template's keys (steps, size)."""
+        keys = np.ascontiguousarray(np.concatenate(templates).T)
+        return cls(keys, np.cumsum([0, *map(len, templates)]))
+
+    def best_in(self, stream: Array) -> Array:
+        """Each template's best score (templates,) anywhere in the keys `stream` (steps, size)."""
+        return _best_in(self.keys, self.edges, np.ascontiguousarray(stream))
+
+
+@compiled
+def new_paths(n_cells: int) -> tuple[Array, Array]:
+    """For the last three steps, the total of the best path to each cell, and its first step."""
+    return np.full((3, n_cells), UNREACHED, np.float32), np.zeros((3, n_cells), np.int32)
+
+
+@compiled
+def extend_paths(
+    keys: Array, edges: Array, key: Array, step: int, totals: Array, starts: Array
+) -> None:
+    """Take in the stream's `key` at `step`. The new paths are in row `step % 3`."""
+    now, last, earlier = totals[step % 3], totals[(step + 2) % 3], totals[(step + 1) % 3]
+    began, began_last, began_earlier = (
+        starts[step % 3],
+        starts[(step + 2) % 3],
+        starts[(step + 1) % 3],
+    )
+    now[:] = 0
+    for axis in range(len(key)):
+        row, value = keys[axis], key[axis]
+        for cell in range(len(now)):
+            now[cell] += value * row[cell]
+    cost = np.float32(WARP_COST)
+    for template in range(len(edges) - 1):
+        total, start = now[edges[template]], np.int32(step)
+        began[edges[template]] = start
+        for cell in range(edges[template], edges[template + 1] - 1):
+            skipping = earlier[cell] - cost
+            is_level = last[cell] >= skipping
+            moving = last[cell] if is_level else skipping
+            moving_start = began_last[cell] if is_level else began_earlier[cell]
+            start = moving_start if moving >= total - cost else start
+            total = max(moving, total - cost) + now[cell + 1]
+            now[cell + 1], began[cell + 1] = total, start
+
+
+@compiled
+def _best_in(keys: Array, edges: Array, stream: Array) -> Array:
+    totals, starts = new_paths(keys.shape[1])
+    best = np.full(len(edges) - 1, -1.0)
+    for step in range(len(stream)):
+        extend_paths(keys, edges, stream[step], step, totals, starts)
+        for template in range(len(best)):
+            stop = edges[template + 1]
+            best[template] = max(
+                best[template], totals[step % 3, stop - 1] / (stop - edges[template])
+            )
+    return best

@@ -1,0 +1,161 @@
+"""One recording of a gesture, made ready to be compared with others."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from handcue.arrays import Array
+from handcue.detector.scores import main_tracks, presence
+from handcue.errors import InputError
+from handcue.hands.joints import KNUCKLES, PALM, WRIST
+from handcue.hands.recording import Recording
+from handcue.hands.tracks import Track
+from handcue.runtime.bundle import Bundle
+from handcue.taught.alignment import POSE_STEPS, Templates
+from handcue.taught.encoding import gist_of, keys_of, match_spec, ordinary_keys, phases_of
+from handcue.taught.locating import Place, located, moving_part
+
+SHORTEST_SECONDS, LONGEST_SECONDS = 0.15, 60
+# In steps. Of a longer stroke only the beginning is matched in streams.
+_LONGEST_TEMPLATE = 40
+_SHORTEST_TEMPLATE = 3
+# A hold must be this many times likelier than a stroke, since every stroke ends in stillness.
+_STROKE_WEIGHT = 2.0
+# In ticks: what a clip's gist takes in around the gesture.
+_GIST_MARGIN = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A track, with its gesture taken to be at `place`. Each part is worked out on first use."""
+
+    bundle: Bundle
+    joints: Array  # (n, 21, 3)
+    place: Place
+
+    @cached_property
+    def template(self) -> Array:
+        """The keys (steps, size) of the gesture itself."""
+        hop, (first, last, is_pose, _) = match_spec(self.bundle).hop, self.place
+        if is_pose:
+            first = max(first, (first + last - POSE_STEPS * hop) // 2)
+            return keys_of(self.bundle, self.joints, first, first + (POSE_STEPS - 1) * hop)
+        last = max(last, first + (_SHORTEST_TEMPLATE - 1) * hop)
+        return keys_of(self.bundle, self.joints, first, last)[:_LONGEST_TEMPLATE]
+
+    @cached_property
+    def keys(self) -> Array:
+        """The keys (steps, size) of the gesture and of all that surrounds it."""
+        return keys_of(self.bundle, self.joints, 0, len(self.joints) + 1)
+
+    @cached_property
+    def gist(self) -> Array:
+        first, last, is_pose, _ = self.place
+        cuts = [(max(0, first - _GIST_MARGIN), last + _GIST_MARGIN)]
+        if not is_pose:
+            cuts.append(moving_part(self.joints) or cuts[0])
+        return gist_of(self.bundle, [self.joints[start : end + 1] for start, end in cuts])
+
+    @cached_property
+    def ordinariness(self) -> float:
+        """How well the gesture is matched, now and then, by people who make none."""
+        templates = Templates.of([self.template])
+        scores = [templates.best_in(keys)[0] for keys in ordinary_keys(self.bundle)]
+        return float(np.mean(sorted(scores)[-3:]))
+
+    @cached_property
+    def other_handed(self) -> "Reading":
+        """The gesture as the other hand would make it: left stays left, and clockwise clockwise."""
+        first, last, _, _ = self.place
+        centres = self.joints[:, PALM].mean(1, keepdims=True)
+        frames = _palm_frames(self.joints)
+        middle = frames[(first + last) // 2]
+        turns = frames @ middle.T
+        mirrors = turns @ np.diag([-1, 1, 1]) @ turns.transpose(0, 2, 1)
+        joints = (self.joints - centres) @ mirrors + centres
+        return Reading(self.bundle, joints.astype(np.float32), self.place)
+
+
+def _palm_frames(joints: Array) -> Array:
+    """Rotations (n, 3, 3) whose columns point along, out of and across the palm."""
+    along = joints[:, KNUCKLES].mean(1) - joints[:, WRIST]
+    out = np.cross(along, joints[:, KNUCKLES[0]] - joints[:, KNUCKLES[-1]])
+    axes = np.stack([along, out, np.cross(along, out)], -1)
+    return axes / (np.linalg.norm(axes, axis=1, keepdims=True) + 1e-30)
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """Preparing one takes some milliseconds, so keep it for as long as its recording."""
+
+    track: Track
+    as_stroke: Reading
+    as_pose: Reading
+
+    @classmethod
+    def prepare(cls, bundle: Bundle, recording: Recording) -> Self:
+        """Find the hand and its gesture. Raises `InputError` if the recording shows none."""
+        if not recording.n_frames:
+            raise InputError("empty_example", "This example has no frames.")
+        rate_hz = match_spec(bundle).rate_hz
+        tracks = main_tracks(recording, rate_hz)
+        if (seconds := (len(tracks[0].joints) - 1) / rate_hz) > LONGEST_SECONDS:
+            raise InputError(
+                "long_example",
+                f"This example lasts {seconds:.0f} s. Record one gesture at a time, in at most "
+                f"{LONGEST_SECONDS} s.",
+            )
+        if seconds < SHORTEST_SECONDS:
+            raise InputError(
+                "short_example",
+                f"The hand is in view for only {seconds:.2f} s of this example. Record the whole "
+                "gesture, or hold the pose for a second.",
+            )
+        example = max(
+            (cls.of(bundle, track) for track in tracks),
+            key=lambda example: presence(example.track, tracks) * example._prominence,
+        )
+        # Worked out now, so that building a set costs next to nothing.
+        for reading in (example.reading, example.reading.other_handed):
+            _ = reading.keys, reading.gist, reading.template
+        _ = example.reading.ordinariness
+        return example
+
+    @classmethod
+    def of(cls, bundle: Bundle, track: Track) -> Self:
+        phases = phases_of(bundle, track.joints)
+        places = (located(phases, is_pose) for is_pose in (False, True))
+        return cls(track, *(Reading(bundle, track.joints, place) for place in places))
+
+    @property
+    def poise(self) -> float:
+        """From -1 for a sure movement to 1 for a sure pose."""
+        pose, stroke = self.as_pose.place.sureness, _STROKE_WEIGHT * self.as_stroke.place.sureness
+        return (pose - stroke) / (pose + stroke + 1e-9)
+
+    @property
+    def is_pose(self) -> bool:
+        return self.poise > 0
+
+    @property
+    def reading(self) -> Reading:
+        return self.as_pose if self.is_pose else self.as_stroke
+
+    @property
+    def hand(self) -> int:
+        """The hand that makes the gesture, as events would number it."""
+        return self.track.hand
+
+    @property
+    def span_ms(self) -> tuple[float, float]:
+        """When the gesture starts and ends, on the recording's clock."""
+        first, last, _, _ = self.reading.place
+        return float(self.track.times_ms[first]), float(self.track.times_ms[last])
+
+    @property
+    def _prominence(self) -> float:
+        """Of two hands, one that moves counts before one that rests, then the less ordinary."""
+        has_moved = moving_part(self.track.joints) is not None
+        return (has_moved + (not self.is_pose) + 1 - self.reading.ordinariness) ** 2

@@ -1,0 +1,91 @@
+"""What the examples of one label teach: its templates, and how good a match must be."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from handcue.arrays import Array
+from handcue.taught.alignment import Templates
+from handcue.taught.encoding import keys_of
+from handcue.taught.example import Example, Reading
+
+# More examples than this all count in `classify`, but only the most telling cost time in streams.
+_MOST_TEMPLATES = 6
+_MOST_IGNORED = 60
+_IGNORED_STEPS = 10
+# How well examples usually match each other, and as how many examples that belief counts.
+_USUAL_AGREEMENT, _USUAL_WEIGHT = 0.8, 1.0
+THRESHOLD = (0.2, 0.35, 0.3)
+# Keys this alike, with unlike ones between them, mean that the movement comes round again.
+_RECURRING, _RECURRING_DIP = 0.7, 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    readings: tuple[Reading, ...]
+    templates: tuple[Array, ...]  # each (steps, size)
+    is_pose: bool
+    is_held: bool  # lasts as long as the person likes: a pose, or a movement to and fro
+    agreement: float  # how well a new attempt can be expected to match
+    ordinariness: float
+
+    @classmethod
+    def of(cls, examples: Sequence[Example]) -> Self:
+        is_pose = sum(example.poise for example in examples) > 0
+        readings = tuple(one.as_pose if is_pose else one.as_stroke for one in examples)
+        templates = Templates.of([reading.template for reading in readings])
+        matches = np.array([templates.best_in(reading.keys) for reading in readings])
+        others = np.where(np.eye(len(readings), dtype=bool), -1, matches).max(1)
+        n_known = len(readings) - 1
+        agreement = (n_known * np.median(others) + _USUAL_WEIGHT * _USUAL_AGREEMENT) / (
+            n_known + _USUAL_WEIGHT
+        )
+        chosen = [readings[index] for index in _most_telling(matches)]
+        n_recurring = sum(_recurs(reading.template) for reading in chosen)
+        return cls(
+            readings,
+            (*(reading.template for reading in chosen), chosen[0].other_handed.template),
+            is_pose,
+            is_pose or 2 * n_recurring > len(chosen),
+            float(agreement),
+            float(np.mean([reading.ordinariness for reading in chosen])),
+        )
+
+    @property
+    def threshold(self) -> float:
+        """The score at which a match in a stream counts."""
+        base, by_agreement, by_ordinariness = THRESHOLD
+        return base + by_agreement * self.agreement + by_ordinariness * self.ordinariness
+
+
+def ignored_templates(examples: Sequence[Example]) -> list[Array]:
+    """Templates of movement to ignore: the gesture in each example, then all of it in pieces."""
+    templates = [example.reading.template for example in reversed(examples)]
+    for example in reversed(examples):
+        joints = example.track.joints
+        keys = keys_of(example.reading.bundle, joints, 0, len(joints) - 1)
+        starts = range(0, len(keys) - _IGNORED_STEPS + 1, _IGNORED_STEPS // 2)
+        if len(keys) > 4 * len(example.reading.template):
+            templates += [keys[start : start + _IGNORED_STEPS] for start in starts]
+    return templates[:_MOST_IGNORED]
+
+
+def _most_telling(matches: Array) -> list[int]:
+    """Templates, columns of `matches` (examples, templates), that best cover the examples."""
+    chosen: list[int] = []
+    covered = np.full(len(matches), -1.0)
+    for _ in range(min(_MOST_TEMPLATES, len(matches))):
+        gains = np.maximum(matches, covered[:, None]).sum(0)
+        gains[chosen] = -np.inf
+        chosen.append(int(gains.argmax()))
+        covered = np.maximum(covered, matches[:, chosen[-1]])
+    return chosen
+
+
+def _recurs(template: Array) -> bool:
+    likeness = template @ template.T
+    by_lag = np.array([likeness.diagonal(lag).mean() for lag in range(2 * len(template) // 3)])
+    risen = by_lag - np.minimum.accumulate(by_lag)
+    return bool(((by_lag > _RECURRING) & (risen > _RECURRING_DIP)).any())

@@ -1,0 +1,57 @@
+"""A set of taught gestures, ready to be recognised."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from handcue.detector.listening import Listening
+from handcue.errors import InputError
+from handcue.labels import NONE
+from handcue.runtime.bundle import Bundle
+from handcue.taught.alignment import Templates
+from handcue.taught.encoding import match_spec
+from handcue.taught.example import Example
+from handcue.taught.gallery import Gallery
+from handcue.taught.lesson import Lesson, ignored_templates
+from handcue.taught.report import Report, report_on
+
+
+class TaughtSet:
+    """Never changes, so threads and streams may share one. To change a set, build another.
+
+    `examples` were prepared with `bundle`; those under the label `none` show movement to ignore.
+    `include` names labels of the bundle that the set has too, unless it teaches them itself.
+    """
+
+    def __init__(
+        self,
+        bundle: Bundle,
+        examples: Mapping[str, Sequence[Example]],
+        include: Sequence[str] = (),
+    ) -> None:
+        match_spec(bundle)
+        self.bundle = bundle
+        self.lessons = {
+            label: Lesson.of(some) for label, some in examples.items() if some and label != NONE
+        }
+        self.ignored = tuple(examples.get(NONE, ()))
+        known = Listening(only=tuple(include)).among(bundle.manifest.labels) if include else []
+        self.include = tuple(label for label in known if label not in self.lessons)
+        self.labels = (*self.lessons, *self.include)
+
+        groups = [ignored_templates(self.ignored), *(x.templates for x in self.lessons.values())]
+        # As in a bundle's scores, column 0 is for no gesture.
+        self.columns = [column for column, group in enumerate(groups) for _ in group]
+        templates = [template for group in groups for template in group]
+        self.templates = Templates.of(templates) if self.lessons else None
+
+    @cached_property
+    def gallery(self) -> Gallery:
+        """Its labels are `none`, then the taught ones."""
+        ignored = [example.reading for example in self.ignored]
+        return Gallery([ignored, *(lesson.readings for lesson in self.lessons.values())])
+
+    def report(self, label: str) -> Report:
+        """How well a taught label, or `none`, stands apart from the others."""
+        if label not in self.lessons and not (label == NONE and self.ignored):
+            raise InputError("unknown_label", f"This set has no examples of {label[:80]!r}.")
+        return report_on(self, label)

@@ -75,13 +75,17 @@ class ClipEncoder(nn.Module):
 
 
 class TrimmedNetwork(ClipNetwork):
-    """`members` small encoders, each taught alone, vote with their logits."""
+    """`members` small encoders, each taught alone, vote with their logits.
+
+    Given the `mirror_columns` that each score has in a mirror, they vote on the mirror image too.
+    """
 
     def __init__(
         self,
         n_labels: int,
         n_frames: int,
         has_none: bool,
+        mirror_columns: Sequence[int] = (),
         width: int = 128,
         dilations: Sequence[int] = (1, 2, 4, 8),
         attention: int = 2,
@@ -93,6 +97,7 @@ class TrimmedNetwork(ClipNetwork):
         head_dropout: float = 0.3,
     ) -> None:
         super().__init__(n_frames, has_none)
+        self.mirror_columns = list(mirror_columns)
         self.features = HandFeatures()
         encoders = [
             ClipEncoder(width, dilations, attention, groups, levels, pooling, dropout)
@@ -119,3 +124,10 @@ class TrimmedNetwork(ClipNetwork):
     def votes(self, prepared: Tensor) -> Tensor:
         pairs = zip(self.encoders, self.heads, strict=True)
         return torch.stack([head(encoder(prepared)) for encoder, head in pairs])
+
+    def forward(self, joints: Tensor, seconds: Tensor) -> Tensor:
+        if not self.mirror_columns:
+            return super().forward(joints, seconds)
+        both = torch.cat([joints, torch.cat([-joints[..., :1], joints[..., 1:]], -1)])
+        scores = super().forward(both, seconds.repeat(2)).reshape(2, -1, len(self.mirror_columns))
+        return (scores[0] + scores[1][:, self.mirror_columns]) / 2

@@ -1,6 +1,7 @@
 """Training a network that names one trimmed clip."""
 
 from functools import cached_property
+from typing import ClassVar
 
 import torch
 from pydantic import Field
@@ -8,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from handcue.hands.tracks import tracks_of
+from handcue.labels import mirrored
 from handcue.model.datasets.annotated import Split
 from handcue.model.datasets.catalog import dataset
 from handcue.model.networks.network import ClipNetwork
@@ -20,12 +22,12 @@ from handcue.runtime.manifest import ClipSpec, Manifest
 
 
 class ClipRecipe(Recipe):
+    has_none: ClassVar[bool] = False
     dataset: str
     rate_hz: float = 30
     n_frames: int = 49
     variation: Variation | None = Field(None, description="None leaves the joints as recorded.")
     trim: float = Field(0, ge=0, lt=0.5, description="Share that may be cut off either end.")
-    mixup: float = Field(0, ge=0, le=1, description="Share of clips blended with another.")
     smoothing: float = 0
     refit_from: float = Field(
         1, gt=0, le=1, description="Share of the steps after which validation joins training."
@@ -36,7 +38,12 @@ class ClipRecipe(Recipe):
         return dataset(self.dataset).labels
 
     def build_network(self) -> ClipNetwork:
-        return TrimmedNetwork(len(self.labels), self.n_frames, has_none=False, **self.network)
+        labels = self.labels
+        twins = [mirrored(label) for label in labels]
+        # Only a network taught on both hands, and on every label's twin, can judge a mirror image.
+        is_symmetric = self.variation and self.variation.mirrored and set(twins) == set(labels)
+        columns = [0, *(1 + labels.index(twin) for twin in twins)] if is_symmetric else []
+        return TrimmedNetwork(len(labels), self.n_frames, self.has_none, columns, **self.network)
 
     def task(self, device: torch.device) -> "ClipTask":
         return ClipTask(self, device)
@@ -92,17 +99,8 @@ class ClipTask(Task):
         recipe, network = self.recipe, self.network
         clips = self.everything if self.is_refitting(step) else self.training
         joints, seconds, columns = self.draw(clips, recipe.batch_size)
-        prepared = network.prepare(joints, seconds)
-        targets = functional.one_hot(columns, len(recipe.labels) + 1).float()
-        if recipe.mixup:
-            chance = torch.rand(2, len(targets), 1, device=self.device)
-            share = (chance[0] < recipe.mixup) * chance[1] / 2
-            prepared = prepared.lerp(
-                prepared.roll(1, 0), share.view(-1, *[1] * (prepared.ndim - 1))
-            )
-            targets = targets.lerp(targets.roll(1, 0), share)
-        votes = network.votes(prepared)
-        targets = targets[:, -votes.shape[-1] :].repeat(len(votes), 1)
+        votes = network.votes(network.prepare(joints, seconds))
+        targets = (columns - (not network.has_none)).repeat(len(votes))
         return functional.cross_entropy(
             votes.flatten(0, 1), targets, label_smoothing=recipe.smoothing
         )

@@ -12,7 +12,6 @@ from handcue.model.datasets.annotated import Span, Split
 from handcue.model.datasets.catalog import dataset
 from handcue.model.networks.network import ClipNetwork
 from handcue.model.networks.streaming import RATE_HZ
-from handcue.model.networks.trimmed import TrimmedNetwork
 from handcue.model.training.clip_task import ClipRecipe, ClipTask
 from handcue.model.training.clips import Clip
 from handcue.model.training.labelled import Labelled
@@ -30,6 +29,7 @@ _NONE_SHARE = 0.1
 class CutRecipe(ClipRecipe):
     """`dataset` is the trimmed set that is taken as it is; `data` are streams to cut from."""
 
+    has_none = True
     names: tuple[str, ...]
     dataset_weight: float
     data: dict[str, float] = Field(description="How often each set of streams is drawn from.")
@@ -39,9 +39,6 @@ class CutRecipe(ClipRecipe):
     @property
     def labels(self) -> tuple[str, ...]:
         return self.names
-
-    def build_network(self) -> ClipNetwork:
-        return TrimmedNetwork(len(self.labels), self.n_frames, has_none=True, **self.network)
 
     def task(self, device: torch.device) -> "CutTask":
         return CutTask(self, device)

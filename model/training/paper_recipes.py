@@ -26,11 +26,11 @@ PAPER_RECIPES: dict[str, Recipe] = {
             paper="fg2019",
             dataset=name,
             n_frames=171,
-            steps=n_epochs * _EPOCH,
-            validations=max(1, n_epochs // 5),
+            steps=20 * _EPOCH,
+            validations=max(1, 20 // 5),
             **_PLAIN,
         )
-        for n_classes, name, n_epochs in ((14, "shrec17", 2), (28, "shrec17-28", 20))
+        for n_classes, name in ((14, "shrec17"), (28, "shrec17-28"))
     },
     **{
         f"fg2021-{n_classes}": PaperRecipe(

@@ -27,7 +27,7 @@ _CANDIDATES = {
     "closing_steps": (1, 2, 3),
 }
 # Chosen by leaving each of SHREC'22's training people out in turn: benchmarks/cross_person.py.
-FOR_STRANGERS = Thresholds(critical=0.75, closing_steps=3, floor=0.8, evidence=0, patience=0.12)
+FOR_STRANGERS = Thresholds(critical=0.75, closing_steps=3, floor=0.85, evidence=0, patience=0.09)
 # Errors per gesture that a second's delay is worth, within the budget and beyond it.
 _DELAY_COST, _LATE_COST = 0.05, 0.5
 # Validation splits are small, and may share people with training: too easy to choose on as they are.

@@ -85,7 +85,6 @@ class TrimmedNetwork(ClipNetwork):
         n_labels: int,
         n_frames: int,
         has_none: bool,
-        mirror_columns: Sequence[int] = (),
         width: int = 128,
         dilations: Sequence[int] = (1, 2, 4, 8),
         attention: int = 2,
@@ -95,6 +94,7 @@ class TrimmedNetwork(ClipNetwork):
         members: int = 1,
         dropout: float = 0.1,
         head_dropout: float = 0.3,
+        mirror_columns: Sequence[int] = (),
     ) -> None:
         super().__init__(n_frames, has_none)
         self.mirror_columns = list(mirror_columns)

@@ -43,7 +43,9 @@ class ClipRecipe(Recipe):
         # Only a network taught on both hands, and on every label's twin, can judge a mirror image.
         is_symmetric = self.variation and self.variation.mirrored and set(twins) == set(labels)
         columns = [0, *(1 + labels.index(twin) for twin in twins)] if is_symmetric else []
-        return TrimmedNetwork(len(labels), self.n_frames, self.has_none, columns, **self.network)
+        return TrimmedNetwork(
+            len(labels), self.n_frames, self.has_none, mirror_columns=columns, **self.network
+        )
 
     def task(self, device: torch.device) -> "ClipTask":
         return ClipTask(self, device)

@@ -27,7 +27,7 @@ PAPER_RECIPES: dict[str, Recipe] = {
             dataset=name,
             n_frames=171,
             steps=20 * _EPOCH,
-            validations=max(1, 20 // 5),
+            validations=4,
             **_PLAIN,
         )
         for n_classes, name in ((14, "shrec17"), (28, "shrec17-28"))

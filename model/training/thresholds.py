@@ -30,7 +30,7 @@ _CANDIDATES = {
 FOR_STRANGERS = Thresholds(critical=0.75, closing_steps=3, floor=0.85, evidence=0, patience=0.09)
 # Errors per gesture that a second's delay is worth, within the budget and beyond it.
 _DELAY_COST, _LATE_COST = 0.05, 0.5
-# Validation splits are small, and may share people with training: too easy to choose on as they are.
+# Validation splits are small and may share people with training, so they are made harder.
 _TEMPOS = (0.7, 0.9, 1.1, 1.4)
 _STRANGERS = Variation(viewpoint=15, wrist=12, reach=0.25, anatomy=1.3)
 
@@ -56,7 +56,7 @@ def tuned(
     delay_budget_ms: float,
     fixed: Thresholds | None = None,
 ) -> Manifest:
-    """`manifest` with the best (or the `fixed`) thresholds, and with their scores on the validation splits."""
+    """`manifest` with the best or the `fixed` thresholds, and their scores on validation."""
     graphs: dict[str, Runnable] = dict(network.graphs())
     graphs["stream"] = _Remembering(graphs["stream"])
     torch.manual_seed(0)

@@ -16,6 +16,31 @@ def datasets():
 
 
 @pytest.fixture(scope="session")
+def samples():
+    """The folder of the sensors' sample files and videos."""
+    if not (folder := os.environ.get("HANDCUE_SAMPLES")):
+        pytest.skip("needs the sensors' sample files: set HANDCUE_SAMPLES to their folder")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def scratch_store(tmp_path_factory):
+    """Keeps every test, and every process that one starts, out of the user's own store."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HANDCUE_STORE", f"sqlite:///{tmp_path_factory.mktemp('store')}/sets.db")
+        yield
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A real PostgreSQL, of this run's own."""
+    from postgres import running_postgres
+
+    with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
 def server():
     """The base URL, `http://127.0.0.1:PORT`, of a real server with the shipped bundle."""
     from handcue.server.run import background_server

@@ -5,9 +5,7 @@ The encoders are written from the sensors' descriptions, and share nothing with 
 
 import csv
 import json
-import os
 from dataclasses import replace
-from pathlib import Path
 
 import httpx
 import numpy as np
@@ -157,13 +155,6 @@ def assert_same_gestures(found, expected, view=as_is):
             assert one[field] == pytest.approx(other[field], abs=0.11), field
         if "position" in one:
             assert one["position"] == pytest.approx(view(*other["position"]), rel=1e-4, abs=2e-3)
-
-
-@pytest.fixture(scope="session")
-def samples():
-    if not (folder := os.environ.get("HANDCUE_SAMPLES")):
-        pytest.skip("needs the sensors' sample files: set HANDCUE_SAMPLES to their folder")
-    return Path(folder)
 
 
 @pytest.fixture(scope="module")

@@ -45,11 +45,6 @@ def assets():
 
 
 @pytest.fixture(scope="module")
-def samples():
-    return folder_from("HANDCUE_SAMPLES", "the sample videos")
-
-
-@pytest.fixture(scope="module")
 def offline_server(assets):
     with background_server(Settings(tracker_assets=assets)) as url:
         yield url

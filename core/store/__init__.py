@@ -1,0 +1,1 @@
+"""Where taught sets are kept: their raw examples, in SQLite or PostgreSQL."""

@@ -1,0 +1,183 @@
+"""Reads and changes the taught sets.
+
+Every change is one transaction that begins by advancing the clock. Its row lock puts writers in
+a queue, so that limits are checked against what is really there, and one number tells a reader
+whether anything has changed. Every read is one statement, so it sees whole changes only.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import sqlalchemy as sa
+
+from handcue.errors import InputError
+from handcue.hands.layouts import Source
+from handcue.hands.recording import Recording
+from handcue.store import records
+from handcue.store.database import PATIENCE_S, Database
+from handcue.store.records import Outline, RawExample
+from handcue.store.tables import clock, examples, sets
+
+_MOST_NAMED = 20
+_SOURCE_FIELDS = set(Source.model_fields)
+
+
+class Store:
+    """Safe across threads and processes. Names must have passed `handcue.store.names`."""
+
+    def __init__(self, url: str | None = None) -> None:
+        self._database = Database(url)
+        self.name = self._database.name
+
+    def close(self) -> None:
+        self._database.close()
+
+    def revision(self) -> int:
+        """Rises with every change."""
+        return self._rows(sa.select(clock.c.revision))[0].revision
+
+    def outlines(self, since: int = -1) -> dict[str, Outline | None]:
+        """Every set by name, with None for one that has not changed `since` that revision."""
+        is_news = sets.c.revision > since
+        joined = sets.outerjoin(examples, (examples.c.set_name == sets.c.name) & is_news)
+        query = sa.select(sets, examples.c.label, examples.c.id).select_from(joined)
+        found: dict[str, Outline | None] = {}
+        for name, revision, include, label, id_ in self._rows(query.order_by(examples.c.serial)):
+            if name not in found:
+                is_changed = revision > since
+                found[name] = Outline(name, revision, tuple(include), {}) if is_changed else None
+            if (outline := found[name]) and id_:
+                outline.examples.setdefault(label, []).append(id_)
+        return dict(sorted(found.items()))
+
+    def examples(self, ids: Collection[str]) -> list[RawExample]:
+        """Those of `ids` that still exist, oldest first."""
+        query = sa.select(examples).where(examples.c.id.in_(ids)).order_by(examples.c.serial)
+        return [_example(row) for row in self._rows(query)] if ids else []
+
+    def contents(self, name: str) -> tuple[tuple[str, ...], list[RawExample]]:
+        """A set's included labels and all its examples."""
+        query = sa.select(sets.c.include, examples).select_from(sets.outerjoin(examples))
+        rows = self._rows(query.where(sets.c.name == name).order_by(examples.c.serial))
+        if not rows:
+            raise unknown_set(name)
+        return tuple(rows[0].include), [_example(row) for row in rows if row.id]
+
+    def add(self, name: str, new: Sequence[RawExample]) -> None:
+        """Add examples, creating the set."""
+        with self._changing(name, create=True) as connection:
+            _insert(connection, name, new)
+
+    def include(self, name: str, labels: Sequence[str]) -> None:
+        """Say which shipped labels a set has, creating it."""
+        with self._changing(name, create=True) as connection:
+            connection.execute(sets.update().where(sets.c.name == name).values(include=[*labels]))
+
+    def put(
+        self, name: str, include: Sequence[str], new: Sequence[RawExample], replace: bool = False
+    ) -> None:
+        """Write a whole set. One that holds anything is refused, unless to `replace` it."""
+        with self._changing(name, create=True) as connection:
+            n_removed = connection.execute(_deletion(name)).rowcount
+            included = connection.scalar(sa.select(sets.c.include).where(sets.c.name == name))
+            if (n_removed or included) and not replace:
+                raise InputError(
+                    "set_exists",
+                    f"The set {name!r} exists. Import under another name, or ask to replace it.",
+                )
+            connection.execute(sets.update().where(sets.c.name == name).values(include=[*include]))
+            _insert(connection, name, new)
+
+    def delete_set(self, name: str) -> None:
+        with self._changing(name) as connection:
+            connection.execute(_deletion(name))
+            connection.execute(sets.delete().where(sets.c.name == name))
+
+    def delete_label(self, name: str, label: str) -> None:
+        """Remove a label, be it taught or included."""
+        with self._changing(name) as connection:
+            is_this_set = sets.c.name == name
+            included = connection.scalars(sa.select(sets.c.include).where(is_this_set)).one()
+            n_removed = connection.execute(_deletion(name, examples.c.label == label)).rowcount
+            if not n_removed and label not in included:
+                raise InputError("unknown_gesture", f"The set {name!r} has no label {label!r}.")
+            kept = [other for other in included if other != label]
+            connection.execute(sets.update().where(is_this_set).values(include=kept))
+
+    def delete_example(self, name: str, label: str, id_: str) -> None:
+        """A label goes with its last example."""
+        with self._changing(name) as connection:
+            deletion = _deletion(name, examples.c.label == label, examples.c.id == id_)
+            if not (id_.isalnum() and connection.execute(deletion).rowcount):
+                raise unknown_example(label, id_)
+
+    def _rows(self, query: sa.Executable) -> Sequence[Any]:
+        with self._database.transaction() as connection:
+            return connection.execute(query).all()
+
+    @contextmanager
+    def _changing(self, name: str, create: bool = False) -> Iterator[sa.Connection]:
+        with self._database.transaction() as connection:
+            if not self._database.is_sqlite:
+                connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{PATIENCE_S}s'")
+            connection.execute(clock.update().values(revision=clock.c.revision + 1))
+            self._database.check_format(connection)
+            now = sa.select(clock.c.revision).scalar_subquery()
+            stamp = sets.update().where(sets.c.name == name).values(revision=now)
+            if not connection.execute(stamp).rowcount:
+                if not create:
+                    raise unknown_set(name)
+                connection.execute(sets.insert().values(name=name, revision=now, include=[]))
+                n_sets = connection.scalars(sa.select(sa.func.count()).select_from(sets)).one()
+                _check_limit(n_sets, records.MAX_SETS, "sets in a store")
+            yield connection
+
+
+def unknown_example(label: str, id_: str) -> InputError:
+    return InputError("unknown_example", f"The label {label!r} has no example {id_[:40]!r}.")
+
+
+def unknown_set(name: str, known: Sequence[str] = ()) -> InputError:
+    others = ", ".join([*known[:_MOST_NAMED], *["…"] * (len(known) > _MOST_NAMED)])
+    hint = f" There are: {others}." if known else ""
+    return InputError("unknown_set", f"No set {name[:80]!r}.{hint}")
+
+
+def _deletion(name: str, *conditions: sa.ColumnElement[bool]) -> sa.Delete:
+    return examples.delete().where(examples.c.set_name == name, *conditions)
+
+
+def _example(row: Any) -> RawExample:
+    return RawExample(row.label, Recording(Source(**row.source), row.packed, row.n_frames), row.id)
+
+
+def _insert(connection: sa.Connection, name: str, new: Sequence[RawExample]) -> None:
+    if not new:
+        return
+    rows = [
+        {
+            "id": example.id,
+            "set_name": name,
+            "label": example.label,
+            "source": example.recording.source.model_dump(include=_SOURCE_FIELDS),
+            "n_frames": example.recording.n_frames,
+            "packed": example.recording.packed,
+        }
+        for example in new
+    ]
+    connection.execute(examples.insert(), rows)
+    totals = sa.select(sa.func.count(), sa.func.sum(sa.func.length(examples.c.packed)))
+    by_label = totals.where(examples.c.set_name == name).group_by(examples.c.label)
+    counts, sizes = zip(*connection.execute(by_label), strict=True)
+    _check_limit(len(counts), records.MAX_LABELS, "taught labels in a set")
+    _check_limit(max(counts), records.MAX_EXAMPLES_PER_LABEL, "examples of a label")
+    _check_limit(sum(counts), records.MAX_EXAMPLES_PER_SET, "examples in a set")
+    _check_limit(sum(sizes), records.MAX_SET_BYTES, "bytes of frames in a set")
+
+
+def _check_limit(amount: int, limit: int, things: str) -> None:
+    if amount > limit:
+        raise InputError(
+            "over_limit", f"There may be {limit} {things}, and this would make {amount}."
+        )

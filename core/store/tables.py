@@ -1,0 +1,33 @@
+"""The schema. A change here needs a migration, and the next `FORMAT_VERSION`."""
+
+import sqlalchemy as sa
+
+# The newest migration's revision.
+FORMAT_VERSION = 1
+# The prefix lets the store share a database with another application.
+VERSION_TABLE = "handcue_format"
+
+metadata = sa.MetaData()
+
+# One row, which counts the changes to the store.
+clock = sa.Table("handcue_clock", metadata, sa.Column("revision", sa.BigInteger, nullable=False))
+
+sets = sa.Table(
+    "handcue_sets",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("include", sa.JSON, nullable=False),
+)
+
+examples = sa.Table(
+    "handcue_examples",
+    metadata,
+    sa.Column("serial", sa.Integer, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("set_name", sa.Text, sa.ForeignKey(sets.c.name), nullable=False, index=True),
+    sa.Column("label", sa.Text, nullable=False),
+    sa.Column("source", sa.JSON, nullable=False),
+    sa.Column("n_frames", sa.Integer, nullable=False),
+    sa.Column("packed", sa.LargeBinary, nullable=False),
+)

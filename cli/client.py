@@ -55,7 +55,8 @@ def own_server(model: Path | None) -> Iterator[Endpoint]:
             # Sets are named after their folders, and this name is taken.
             Bundle.load(folder)
             folder = shutil.copytree(folder, Path(scratch, "candidate"))
-        with background_server(Settings(model=[folder])) as url:
+        settings = Settings(model=[folder], store=f"sqlite:///{scratch}/sets.db")
+        with background_server(settings) as url:
             yield Endpoint(url, folder.name)
 
 
@@ -74,7 +75,8 @@ def stream_events(
             frames = _on_time(recording.frames(), stop) if paced else recording.frames()
             sender.submit(_send, socket, frames)
             while (message := from_json(socket.recv()))["type"] != "summary":
-                yield _EVENT.validate_python(message)
+                if message["type"] != "ready":  # as when the set is taught meanwhile
+                    yield _EVENT.validate_python(message)
         except ConnectionClosed as error:
             raise HandcueError("disconnected", f"The stream was cut short: {error}.") from None
         finally:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from handcue.cli import evaluating, recognising, serving, training
+from handcue.cli import evaluating, recognising, serving, teaching, training
 from handcue.errors import HandcueError
 
 _EXTRA_WITH = {"torch": "train", "onnxscript": "train", "sklearn": "train", "matplotlib": "plots"}
@@ -69,9 +69,22 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "replay": serving.replay,
     "classify": recognising.classify,
     "detect": recognising.detect,
+    "teach": teaching.teach,
     "train": training.train,
     "export": training.export,
     "eval": evaluating.evaluate,
 }
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_with_plain_errors(_command))
+
+_SET_COMMANDS: dict[str, Callable[..., None]] = {
+    "list": teaching.list_sets,
+    "include": teaching.include,
+    "export": teaching.export,
+    "import": teaching.import_,
+    "delete": teaching.delete,
+}
+_sets = typer.Typer(help="Manage the taught sets.", no_args_is_help=True, rich_markup_mode=None)
+for _name, _command in _SET_COMMANDS.items():
+    _sets.command(_name)(_with_plain_errors(_command))
+app.add_typer(_sets, name="sets")

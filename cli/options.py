@@ -35,6 +35,14 @@ Sensitivity = Annotated[float, typer.Option(help="0 to 1. Higher fires sooner an
 Model = Annotated[
     Path | None, typer.Option(metavar="DIR", help="A bundle to use in place of the shipped one.")
 ]
+Store = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URL",
+        help="The database of taught sets. Default: HANDCUE_STORE, or a file in your data folder.",
+    ),
+]
+Gestures = Annotated[str | None, typer.Option(metavar="SET", help="A taught set to listen for.")]
 Fast = Annotated[bool, typer.Option("--fast", help="Send frames without waiting for their time.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 

@@ -1,13 +1,33 @@
 """The commands that give the REST answers for a file, with no server."""
 
 from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 
 from handcue.cli import options
 from handcue.cli.output import print_json, print_table, seconds
 
+if TYPE_CHECKING:
+    from handcue.runtime.bundle import Bundle
+    from handcue.taught.taught_set import TaughtSet
+
 _RANKS_SHOWN = 5
+
+
+def _recogniser(
+    model: Path | None, gestures: str | None, store: str | None
+) -> tuple["Bundle", "TaughtSet | None"]:
+    from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
+
+    bundle = Bundle.load(model or DEFAULT_BUNDLE)
+    if gestures is None or gestures == bundle.name:
+        return bundle, None
+    from handcue.taught.library import Library
+
+    with Library(store, bundle) as library:
+        return bundle, library[gestures]
 
 
 def classify(
@@ -19,16 +39,18 @@ def classify(
     only: options.Only = None,
     sensitivity: options.Sensitivity = 0.5,
     model: options.Model = None,
+    gestures: options.Gestures = None,
+    store: options.Store = None,
     as_json: options.Json = False,
 ) -> None:
     """Name the one gesture in a trimmed clip."""
     from handcue.detector.classify import classify
     from handcue.hands.reader import read_recording
-    from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
 
     listening = options.listening_for(only, sensitivity)
     recording = read_recording(file, options.source_fields(layout, mirrored, image_size), fps)
-    answer = classify(Bundle.load(model or DEFAULT_BUNDLE), recording, listening)
+    bundle, taught = _recogniser(model, gestures, store)
+    answer = classify(bundle, recording, listening, taught)
     if as_json:
         print_json(asdict(answer))
         return
@@ -46,19 +68,21 @@ def detect(
     only: options.Only = None,
     sensitivity: options.Sensitivity = 0.5,
     model: options.Model = None,
+    gestures: options.Gestures = None,
+    store: options.Store = None,
     as_json: options.Json = False,
 ) -> None:
     """List the gestures in a recording."""
     from handcue.detector.offline import detect
     from handcue.hands.reader import read_recording
-    from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
 
     listening = options.listening_for(only, sensitivity)
     recording = read_recording(file, options.source_fields(layout, mirrored, image_size), fps)
-    gestures = detect(Bundle.load(model or DEFAULT_BUNDLE), recording, listening)
+    bundle, taught = _recogniser(model, gestures, store)
+    detections = detect(bundle, recording, listening, taught)
     if as_json:
-        print_json({"gestures": [asdict(found) for found in gestures]})
-    elif gestures:
+        print_json({"gestures": [asdict(found) for found in detections]})
+    elif detections:
         origin_ms = next(recording.frames())["t"]
         rows = [
             (
@@ -67,7 +91,7 @@ def detect(
                 *(seconds(t, origin_ms) for t in (found.start, found.end, found.t)),
                 f"{found.confidence:.2f}",
             )
-            for found in gestures
+            for found in detections
         ]
         print_table(("label", "hand", "start s", "end s", "fired s", "confidence"), rows, n_left=2)
     else:

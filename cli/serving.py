@@ -30,6 +30,7 @@ def serve(
         str | None, typer.Option(metavar="ROUTE", help="auto (the default), kernel, onnx or torch.")
     ] = None,
     workers: Annotated[int | None, typer.Option(help="Server processes. Default: 1.")] = None,
+    store: options.Store = None,
     tracker_assets: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Serve the page's hand tracker from here, not a CDN."),
@@ -48,6 +49,7 @@ def serve(
         "model": model or None,
         "eigen": eigen,
         "workers": workers,
+        "store": store,
         "tracker_assets": tracker_assets,
     }
     run.serve(validated(Settings, {name: v for name, v in given.items() if v is not None}))

@@ -8,7 +8,11 @@ if TYPE_CHECKING:
     from handcue.detector.events import Detection, Fault, Gesture, GestureEnd, Step
     from handcue.detector.recognizer import Recognizer
     from handcue.errors import BundleError, HandcueError, InputError
+    from handcue.hands.layouts import Source
+    from handcue.hands.recording import Recording
     from handcue.runtime.bundle import Bundle
+    from handcue.store.errors import StoreError
+    from handcue.taught.library import Library
 
 __all__ = [
     "Bundle",
@@ -20,10 +24,14 @@ __all__ = [
     "GestureEnd",
     "HandcueError",
     "InputError",
+    "Library",
     "Recognizer",
+    "Recording",
+    "Source",
     "Step",
+    "StoreError",
 ]
-_HOMES = ("errors", "detector.events", "detector.recognizer")
+_HOMES = ("errors", "detector.events", "detector.recognizer", "store.errors", "taught.library")
 
 
 def __getattr__(name: str) -> Any:

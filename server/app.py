@@ -13,6 +13,7 @@ from handcue.server.rest import rest_router
 from handcue.server.sets import Sets
 from handcue.server.settings import Settings
 from handcue.server.streaming import Connection
+from handcue.server.teaching import teaching_router
 
 _DESCRIPTION = """Hand joints in, gesture events out.
 
@@ -23,9 +24,15 @@ These calls take finished recordings. For live streams, open a WebSocket to `/v1
 def create_app(settings: Settings) -> FastAPI:
     """Loads and warms the bundles, or raises `HandcueError`."""
     sets, batchers = Sets.load(settings), Batchers()
-    app = DescribedApp(title="handcue", version=version("handcue"), description=_DESCRIPTION)
+    app = DescribedApp(
+        title="handcue",
+        version=version("handcue"),
+        description=_DESCRIPTION,
+        lifespan=sets.following_the_store,
+    )
     answer_faults(app)
     app.include_router(rest_router(sets))
+    app.include_router(teaching_router(sets))
     serve_page(app, settings.tracker_assets)
 
     @app.websocket("/v1/stream")

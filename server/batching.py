@@ -9,6 +9,7 @@ from handcue.detector.events import Event
 from handcue.detector.listening import Listening
 from handcue.hands.layouts import Source
 from handcue.runtime.bundle import Bundle
+from handcue.taught.taught_set import TaughtSet
 
 Deliver = Callable[[Iterable[Event]], None]
 
@@ -33,8 +34,15 @@ class Batcher:
     def n_streams(self) -> int:
         return len(self._recipients)
 
-    def open(self, source: Source, listening: Listening, trace: bool, deliver: Deliver) -> Stream:
-        stream = self.engine.open(source, listening, trace)
+    def open(
+        self,
+        source: Source,
+        listening: Listening,
+        trace: bool,
+        taught: TaughtSet | None,
+        deliver: Deliver,
+    ) -> Stream:
+        stream = self.engine.open(source, listening, trace, taught)
         self._recipients[stream] = deliver
         return stream
 

@@ -1,20 +1,36 @@
 """Gives every fault one shape, on the socket and on REST."""
 
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from handcue.detector.events import Fault
-from handcue.errors import InputError
+from handcue.errors import InputError, describe
+from handcue.store.errors import StoreError
 
-_STATUSES = {"bad_json": HTTPStatus.BAD_REQUEST, "unknown_set": HTTPStatus.NOT_FOUND}
+_STATUSES = {
+    "bad_json": HTTPStatus.BAD_REQUEST,
+    "read_only": HTTPStatus.FORBIDDEN,
+    "unknown_set": HTTPStatus.NOT_FOUND,
+    "unknown_gesture": HTTPStatus.NOT_FOUND,
+    "unknown_example": HTTPStatus.NOT_FOUND,
+    "set_exists": HTTPStatus.CONFLICT,
+    "too_large": HTTPStatus(413),
+}
 
 
-def fault_of(error: InputError) -> Fault:
+def fault_of(error: InputError | StoreError) -> Fault:
+    if error.code == "store_unavailable":
+        # The full message names the database, which is no client's business.
+        return Fault(code=error.code, message="The store of taught sets is away. Try again soon.")
+    if isinstance(error, StoreError):
+        return Fault(code=error.code, message="The store was upgraded by a newer handcue.")
     return Fault(code=error.code, message=error.message)
 
 
@@ -23,6 +39,15 @@ def answer_faults(app: FastAPI) -> None:
     async def bad_input(request: Request, error: InputError) -> Response:
         status = _STATUSES.get(error.code, HTTPStatus.UNPROCESSABLE_ENTITY)
         return _response(status, fault_of(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def bad_parameter(request: Request, error: RequestValidationError) -> Response:
+        return await bad_input(request, InputError("bad_option", describe(error.errors())))
+
+    @app.exception_handler(StoreError)
+    async def no_store(request: Request, error: StoreError) -> Response:
+        logging.getLogger("uvicorn.error").warning("%s", error)
+        return _response(HTTPStatus.SERVICE_UNAVAILABLE, fault_of(error), {"Retry-After": "1"})
 
     @app.exception_handler(HTTPException)
     async def bad_route(request: Request, error: HTTPException) -> Response:

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field, SkipValidation
+from pydantic import BaseModel, ConfigDict, Field, SkipValidation, field_validator
 
 from handcue.detector.events import Detection
 from handcue.detector.listening import Listening
@@ -11,12 +11,25 @@ from handcue.errors import InputError
 from handcue.hands.frames import MAX_HANDS
 from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
+from handcue.store.names import normalised
+from handcue.store.records import MAX_EXAMPLES_PER_LABEL
+from handcue.taught.library import naming_example
 
 Joints = list[tuple[float | None, float | None, float | None]]
 
 
 class Selection(Listening):
     gestures: str = Field("default", description="The set to listen for.")
+
+    @field_validator("gestures")
+    @classmethod
+    def _in_one_spelling(cls, name: str) -> str:
+        return normalised(name)
+
+    @field_validator("only")
+    @classmethod
+    def _each_in_one_spelling(cls, labels: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return labels and tuple(map(normalised, labels))
 
 
 class Start(Selection, Source):
@@ -33,6 +46,12 @@ class Configure(Selection):
 class Ready(BaseModel):
     type: Literal["ready"] = "ready"
     labels: list[str]
+
+
+class Changed(Ready):
+    """A `ready` that answers no message."""
+
+    cause: Literal["set_changed", "set_deleted"]
 
 
 class Summary(BaseModel):
@@ -63,11 +82,33 @@ class RecordingBody(Selection, Source):
     fps: float | None = Field(None, ge=1, le=1000, description="The rate of a plain array.")
 
     def recording(self) -> Recording:
-        if not (self.frames and isinstance(self.frames[0], list)):
-            return Recording.from_frames(self, self.frames)
-        if self.fps is None:
-            raise InputError("bad_option", "`frames` is a plain array, so give its rate as `fps`.")
-        return Recording.from_rate(self, _as_array(self.frames), self.fps)
+        return _recording(self, self.frames, self.fps)
+
+
+class ExamplesBody(Source):
+    """Performances of one gesture. Stillness before and after each does no harm."""
+
+    examples: list[list[SkipValidation[Frame | Joints]]] = Field(
+        min_length=1,
+        max_length=MAX_EXAMPLES_PER_LABEL,
+        description="For each, its frames, or one hand's plain array together with `fps`.",
+    )
+    fps: float | None = Field(None, ge=1, le=1000, description="The rate of plain arrays.")
+
+    def recordings(self) -> list[Recording]:
+        recordings = []
+        for index, frames in enumerate(self.examples):
+            with naming_example(index):
+                recordings.append(_recording(self, frames, self.fps))
+        return recordings
+
+
+def _recording(source: Source, frames: list[Any], fps: float | None) -> Recording:
+    if not (frames and isinstance(frames[0], list)):
+        return Recording.from_frames(source, frames)
+    if fps is None:
+        raise InputError("bad_option", "`frames` is a plain array, so give its rate as `fps`.")
+    return Recording.from_rate(source, _as_array(frames), fps)
 
 
 def _as_array(frames: list[Any]) -> np.ndarray[Any, Any]:
@@ -91,8 +132,28 @@ class SetInfo(BaseModel):
     streams: bool = Field(description="False if the set takes only trimmed clips.")
 
 
+class TaughtSetInfo(SetInfo):
+    include: list[str] = Field(description="The labels of `default` that it has too.")
+    examples: dict[str, list[str]] = Field(description="Each taught label's ids, oldest first.")
+
+
 class SetList(BaseModel):
-    sets: list[SetInfo]
+    sets: list[TaughtSetInfo | SetInfo]
+
+
+class SetBody(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    include: list[str] = Field(
+        [], description="Labels of `default`, in place of those it had.", examples=[["ok", "wave"]]
+    )
+
+
+class HandTrack(BaseModel):
+    fps: float
+    first: int = Field(description="The frame in which the gesture starts.")
+    last: int
+    joints: list[Joints] = Field(description="Frames × 21 × 3, in the canonical layout.")
 
 
 class Health(BaseModel):

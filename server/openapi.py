@@ -5,10 +5,31 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from handcue.detector.events import Fault
 from handcue.hands.synthetic import perform
-from handcue.server.messages import RecordingBody
+from handcue.server.messages import ExamplesBody, RecordingBody, SetBody
+from handcue.server.upload import SELECTION_FIELDS, file_content, query_parameters
 
-TAKES_RECORDING = {"requestBody": {"$ref": "#/components/requestBodies/Recording"}}
+TAKES_RECORDING = {
+    "requestBody": {"$ref": "#/components/requestBodies/Recording"},
+    "parameters": query_parameters(SELECTION_FIELDS),
+}
+TAKES_EXAMPLES = {
+    "requestBody": {"$ref": "#/components/requestBodies/Examples"},
+    "parameters": query_parameters(),
+}
+TAKES_SET = {
+    "requestBody": {"content": {"application/json": {"schema": SetBody.model_json_schema()}}}
+}
+TAKES_SET_FILE = {
+    "requestBody": {
+        "required": True,
+        "content": {"application/json": {"schema": {"type": "object"}}},
+    }
+}
+FAULTS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Fault, "description": "The message says what to change."}
+}
 _EXAMPLE_FPS = 15
 _EXAMPLE_MARGIN_FRAMES = 8
 
@@ -20,7 +41,21 @@ class DescribedApp(FastAPI):
         spec["components"]["schemas"] |= schema.pop("$defs")
         content = {"application/json": {"schema": schema, "examples": _examples()}}
         spec["components"]["requestBodies"] = {"Recording": {"required": True, "content": content}}
+        spec["components"]["requestBodies"]["Examples"] = _teaching_body()
+        bodies = spec["components"]["requestBodies"]
+        bodies["Recording"]["content"] |= file_content(SELECTION_FIELDS)
+        bodies["Examples"]["content"] |= file_content(are_many=True)
         return spec
+
+
+def _teaching_body() -> dict[str, Any]:
+    schema = ExamplesBody.model_json_schema(ref_template="#/components/schemas/{model}")
+    del schema["$defs"]  # a recording's, which are there already
+    example = {"layout": "canonical", "examples": [_examples()["frames"]["value"]["frames"]]}
+    return {
+        "required": True,
+        "content": {"application/json": {"schema": schema, "example": example}},
+    }
 
 
 @cache

@@ -3,13 +3,15 @@
 import mimetypes
 from functools import cache
 from pathlib import Path
+from typing import Annotated
+from zlib import crc32
 
-from fastapi import APIRouter, FastAPI, Response
+from fastapi import APIRouter, FastAPI, Query, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic_core import to_json
 
-from handcue.hands.synthetic import GESTURES, perform
+from handcue.hands.synthetic import GESTURES, Take, invent, perform
 from handcue.server.page_tracker import TRACKER_CDN
 
 _FOLDER = Path(__file__).with_name("page")
@@ -42,6 +44,12 @@ def serve_page(app: FastAPI, tracker_assets: Path | None) -> None:
     def take(label: str) -> Response:
         return Response(_take_json(label), media_type="application/json")
 
+    @router.get("/page/invented")
+    def invented(name: str, attempt: Annotated[int, Query(ge=0)]) -> Response:
+        """One attempt at a gesture that is made up from its name."""
+        take = perform([invent(crc32(name.encode()))], seed=attempt, fps=_FPS)
+        return Response(_as_json(take), media_type="application/json")
+
     app.include_router(router)
     app.mount("/page", StaticFiles(directory=_FOLDER))
     if tracker_assets:
@@ -50,8 +58,11 @@ def serve_page(app: FastAPI, tracker_assets: Path | None) -> None:
 
 @cache
 def _take_json(label: str) -> bytes:
+    return _as_json(perform([label], fps=_FPS))
+
+
+def _as_json(take: Take) -> bytes:
     """One performance: canonical `joints` (n, 21, 3), and the frames that the gesture spans."""
-    take = perform([label], fps=_FPS)
     _, first, last = take.spans[0]
     joints = take.joints.astype(float).round(4).tolist()
     return to_json({"fps": _FPS, "side": take.side, "first": first, "last": last, "joints": joints})

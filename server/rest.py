@@ -7,37 +7,53 @@ from fastapi import APIRouter, Path, Request
 from fastapi.concurrency import run_in_threadpool
 
 from handcue.detector.classify import Classification, classify
-from handcue.detector.events import Fault
 from handcue.detector.listening import Listening
 from handcue.detector.offline import detect
 from handcue.errors import InputError, validated
 from handcue.hands.frames import parse_json
 from handcue.hands.recording import Recording
 from handcue.runtime.bundle import Bundle
-from handcue.server.messages import Detections, RecordingBody, SetInfo, SetList
-from handcue.server.openapi import TAKES_RECORDING
+from handcue.server.messages import (
+    Detections,
+    RecordingBody,
+    Selection,
+    SetInfo,
+    SetList,
+    TaughtSetInfo,
+)
+from handcue.server.openapi import FAULTS, TAKES_RECORDING
 from handcue.server.sets import Sets
+from handcue.server.upload import upload_in
+from handcue.taught.taught_set import TaughtSet
 
 Answer = TypeVar("Answer")
 
 
 def rest_router(sets: Sets) -> APIRouter:
-    faults = {"model": Fault, "description": "The message says what to change."}
-    router = APIRouter(prefix="/v1", responses={"4XX": faults})
+    router = APIRouter(prefix="/v1", responses=FAULTS)
 
     async def analyse(
-        request: Request, analysis: Callable[[Bundle, Recording, Listening], Answer]
+        request: Request,
+        analysis: Callable[[Bundle, Recording, Listening, TaughtSet | None], Answer],
     ) -> Answer:
         """Parses too off the event loop, which FastAPI would not do for a body parameter."""
 
-        def work(text: bytes) -> Answer:
+        text = await request.body()
+        upload = await upload_in(request, text)
+
+        def work() -> Answer:
+            if upload:
+                selection = upload.options(Selection)
+                bundle, taught = sets[selection.gestures]
+                return analysis(bundle, upload.recording(), selection, taught)
             fields = parse_json(text)
             if not isinstance(fields, dict):
                 raise InputError("bad_option", "Send an object with `layout` and `frames`.")
             body = validated(RecordingBody, fields)
-            return analysis(sets[body.gestures], body.recording(), body)
+            bundle, taught = sets[body.gestures]
+            return analysis(bundle, body.recording(), body, taught)
 
-        return await run_in_threadpool(work, await request.body())
+        return await run_in_threadpool(work)
 
     @router.post("/classify", openapi_extra=TAKES_RECORDING)
     async def classify_clip(request: Request) -> Classification:
@@ -50,18 +66,13 @@ def rest_router(sets: Sets) -> APIRouter:
         return Detections(gestures=await analyse(request, detect))
 
     @router.get("/sets")
-    async def list_sets() -> SetList:
+    def list_sets() -> SetList:
         """The sets that `gestures` can name."""
-        return SetList(sets=[_info(bundle) for bundle in sets])
+        return SetList(sets=sets.infos())
 
     @router.get("/sets/{name}")
-    async def show_set(name: Annotated[str, Path(examples=["default"])]) -> SetInfo:
-        """One set and its labels."""
-        return _info(sets[name])
+    def show_set(name: Annotated[str, Path(examples=["default"])]) -> TaughtSetInfo | SetInfo:
+        """One set and its labels; for a taught one, its examples' ids too."""
+        return sets.info(name)
 
     return router
-
-
-def _info(bundle: Bundle) -> SetInfo:
-    manifest = bundle.manifest
-    return SetInfo(name=bundle.name, labels=[*manifest.labels], streams=bool(manifest.stream))

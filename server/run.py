@@ -39,7 +39,7 @@ def serve(settings: Settings) -> None:
         uvicorn.run(_lasting_app(settings), workers=1, **options)
         return
     # Refuse a bad bundle, and fill the kernels' cache, once rather than in every worker.
-    Sets.load(settings)
+    Sets.load(settings).library.close()
     os.environ[_WORKER_SETTINGS] = settings.model_dump_json()
     uvicorn.run(f"{__name__}:worker_app", factory=True, workers=settings.workers, **options)
 

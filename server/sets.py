@@ -1,8 +1,15 @@
-"""The sets of gestures that a server offers, by name."""
+"""The sets of gestures that a server offers, by name: its bundles, and what has been taught."""
 
-from collections.abc import Iterator
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Self
+from threading import Event, Thread
+from time import monotonic
+from typing import NamedTuple, Self
+
+from fastapi.concurrency import run_in_threadpool
 
 from handcue.detector.classify import classify
 from handcue.detector.listening import Listening
@@ -12,16 +19,46 @@ from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
 from handcue.hands.synthetic import perform
 from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
+from handcue.server.messages import SetInfo, TaughtSetInfo
 from handcue.server.settings import Settings
+from handcue.store.errors import StoreError
+from handcue.store.records import Outline
+from handcue.taught.example import Example
+from handcue.taught.library import Library
+from handcue.taught.taught_set import TaughtSet
+
+POLL_S = 0.4
+# A poll that has gone unanswered for this long means that the store is away.
+_SILENCE_S = 1.0
+_log = logging.getLogger("uvicorn.error")
+
+
+class GestureSet(NamedTuple):
+    """A bundle's own labels, or else a set that was taught with it."""
+
+    bundle: Bundle
+    taught: TaughtSet | None = None
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.taught.labels if self.taught else self.bundle.manifest.labels
 
 
 class Sets:
-    def __init__(self, bundles: list[Bundle]) -> None:
+    def __init__(self, bundles: list[Bundle], store: str | None) -> None:
+        """The first of `bundles` is the one that teaches."""
         self._bundles = {bundle.name: bundle for bundle in bundles}
+        self._loop: asyncio.AbstractEventLoop | None = None
+        # Called on the event loop with the name of each taught set that changes or goes.
+        self.followers: set[Callable[[str], None]] = set()
+        self.library = Library(store, bundles[0], reserved=self._bundles, on_change=self._changed)
+        self.deleted = TaughtSet(bundles[0], {})
+        self._has_failed = False
+        self._asked_at: float | None = None
 
     @classmethod
     def load(cls, settings: Settings) -> Self:
-        """The shipped bundle and each of `settings.model`, ready to answer at full speed."""
+        """The shipped bundle, each of `settings.model` and the store, ready to answer."""
         folders: dict[str, Path] = {}
         for folder in map(Path.resolve, [DEFAULT_BUNDLE, *settings.model]):
             if folders.setdefault(folder.name, folder) != folder:
@@ -31,25 +68,115 @@ class Sets:
                     f"{folder.name!r}. Rename the first folder.",
                 )
         bundles = [Bundle.load(folder, settings.eigen) for folder in folders.values()]
-        for bundle in bundles:
-            _warm(bundle)
-        return cls(bundles)
+        sets = cls(bundles, settings.store)
+        _warm(bundles)
+        return sets
 
-    def __iter__(self) -> Iterator[Bundle]:
-        return iter(self._bundles.values())
+    def __getitem__(self, name: str) -> GestureSet:
+        """May wait for the store, so not for the event loop.
 
-    def __getitem__(self, name: str) -> Bundle:
+        Asks the store each time, so that what one worker has acknowledged is in use in all.
+        """
+        if name in self._bundles:
+            return GestureSet(self._bundles[name])
+        if not self._refresh() and self.library.cached(name):
+            return self.latest(name)
+        return GestureSet(self.library.bundle, self.library.build(name))
+
+    async def prepare(self, name: str) -> None:
+        """Bring `latest(name)` up to date, or raise as indexing does."""
         if name not in self._bundles:
-            raise InputError(
-                "unknown_set", f"No set {name[:80]!r}. There are: {', '.join(self._bundles)}."
-            )
-        return self._bundles[name]
+            await run_in_threadpool(self.__getitem__, name)
+
+    def latest(self, name: str) -> GestureSet:
+        """Never waits. A taught set that is gone is `deleted`, which has no labels."""
+        if name in self._bundles:
+            return GestureSet(self._bundles[name])
+        return GestureSet(self.library.bundle, self.library.cached(name) or self.deleted)
+
+    def infos(self) -> list[SetInfo]:
+        self._refresh()
+        taught = map(self.info_on, self.library.outlines.values())
+        return [*map(self.info, self._bundles), *taught]
+
+    def info(self, name: str) -> SetInfo:
+        if bundle := self._bundles.get(name):
+            manifest = bundle.manifest
+            return SetInfo(name=name, labels=[*manifest.labels], streams=bool(manifest.stream))
+        self._refresh()
+        return self.info_on(self.library.outline(name))
+
+    def info_on(self, outline: Outline) -> TaughtSetInfo:
+        return TaughtSetInfo(
+            name=outline.name,
+            labels=self.library.labels(outline),
+            streams=True,
+            include=[*outline.include],
+            examples=outline.examples,
+        )
+
+    @asynccontextmanager
+    async def following_the_store(self, app: object) -> AsyncIterator[None]:
+        """The application's lifespan."""
+        self._loop, stopping = asyncio.get_running_loop(), Event()
+        Thread(target=self._watch, args=(stopping,), name="store", daemon=True).start()
+        try:
+            yield
+        finally:
+            stopping.set()
+            self._loop = None
+            self.library.close()
+
+    def _refresh(self) -> bool:
+        """Whether the store answered. While it is away only the poll waits for it."""
+        asked_at = self._asked_at
+        if self._has_failed or (asked_at and monotonic() - asked_at > _SILENCE_S):
+            return False
+        with suppress(StoreError):
+            self.library.refresh()
+            return True
+        return False
+
+    def _watch(self, stopping: Event) -> None:
+        is_behind = True
+        while not stopping.wait(0 if is_behind else POLL_S):
+            try:
+                is_behind = self._catch_up()
+            except StoreError as error:
+                if not self._has_failed:
+                    _log.warning("%s Recognition goes on with the sets as they were.", error)
+                is_behind, self._has_failed = False, True
+            except Exception:
+                _log.exception("A taught set could not be loaded.")
+                is_behind = False
+
+    def _catch_up(self) -> bool:
+        """Builds one set, so that a change is never kept waiting by a long first load."""
+        self._asked_at = monotonic()
+        self.library.refresh()
+        if self._has_failed:
+            _log.info("The store is back.")
+        self._asked_at, self._has_failed = None, False
+        outdated = self.library.outdated()
+        for name in outdated[:1]:
+            self.library.build(name)
+        return len(outdated) > 1
+
+    def _changed(self, name: str) -> None:
+        if loop := self._loop:
+            loop.call_soon_threadsafe(self._tell_followers, name)
+
+    def _tell_followers(self, name: str) -> None:
+        for follower in list(self.followers):
+            follower(name)
 
 
-def _warm(bundle: Bundle) -> None:
+def _warm(bundles: list[Bundle]) -> None:
     """Compile the kernels now, so that the first client does not wait for them."""
     take = perform(["swipe_left"])
     recording = Recording.from_array(Source.canonical(), take.joints, take.times_ms)
-    classify(bundle, recording, Listening())
-    if bundle.manifest.stream:
-        detect(bundle, recording, Listening())
+    taught = TaughtSet(bundles[0], {"swipe": [Example.prepare(bundles[0], recording)]})
+    for bundle, labels in [*map(GestureSet, bundles), GestureSet(bundles[0], taught)]:
+        classify(bundle, recording, Listening(), labels)
+        if bundle.manifest.stream:
+            detect(bundle, recording, Listening(), labels)

@@ -21,6 +21,9 @@ class Settings(BaseSettings):
     )
     eigen: EigenRoute = "auto"
     workers: int = Field(default=1, ge=1)
+    store: str | None = Field(
+        default=None, repr=False, description="The URL of the database that holds taught sets."
+    )
     tracker_assets: Path | None = Field(
         default=None, description="A folder with the page's hand tracker, in place of the CDN."
     )

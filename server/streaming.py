@@ -10,9 +10,10 @@ from handcue.errors import InputError, validated
 from handcue.hands.frames import parse_json
 from handcue.server.batching import Batchers
 from handcue.server.faults import fault_of
-from handcue.server.messages import Configure, Ready, Start, Summary
+from handcue.server.messages import Changed, Configure, Ready, Start, Summary
 from handcue.server.outbox import Outbox
-from handcue.server.sets import Sets
+from handcue.server.sets import GestureSet, Sets
+from handcue.store.errors import StoreError
 
 # After this many messages a stream waits for their batch, which gives the others their turn.
 MESSAGES_PER_TURN = 32
@@ -39,20 +40,41 @@ class Connection:
         """From `start` to `summary`. Returns the close code."""
         try:
             self._options = _as_start(_decode(await self._socket.receive()))
-            self._batcher = self._batchers[self._sets[self._options.gestures]]
-            self._stream = self._batcher.open(
-                self._options, self._options, self._options.trace, self._outbox.post
-            )
+            await self._sets.prepare(self._options.gestures)
+            self._open(self._sets.latest(self._options.gestures), self._options)
         except InputError as error:
             self._outbox.post([fault_of(error)])
             return status.WS_1008_POLICY_VIOLATION
+        except StoreError as error:
+            self._outbox.post([fault_of(error)])
+            return status.WS_1013_TRY_AGAIN_LATER
         try:
             self._outbox.post([Ready(labels=self._stream.labels)])
+            self._sets.followers.add(self._follow)
             await self._read_until_end()
             self._outbox.post([Summary.model_validate(await self._finish())])
         finally:
+            self._sets.followers.discard(self._follow)
             self._batcher.close(self._stream)
         return status.WS_1000_NORMAL_CLOSURE
+
+    def _open(self, gestures: GestureSet, options: Start) -> None:
+        self._batcher = self._batchers[gestures.bundle]
+        self._stream = self._batcher.open(
+            options, options, options.trace, gestures.taught, self._outbox.post
+        )
+
+    def _follow(self, name: str) -> None:
+        """Take up a change to the stream's set."""
+        if name != self._options.gestures:
+            return
+        gestures = self._sets.latest(name)
+        if gestures.taught is not self._stream.taught:
+            listening = _narrowed(self._options, gestures)
+            self._batcher.engine.listen(self._stream, listening, gestures.taught)
+            is_deleted = gestures.taught is self._sets.deleted
+            cause: Any = "set_deleted" if is_deleted else "set_changed"
+            self._outbox.post([Changed(labels=self._stream.labels, cause=cause)])
 
     async def _read_until_end(self) -> None:
         receive = self._socket.receive
@@ -70,7 +92,7 @@ class Connection:
                         await self._configure(validated(Configure, message))
                     else:
                         raise _unexpected(kind)
-                except InputError as error:
+                except (InputError, StoreError) as error:
                     # The events of earlier frames go first.
                     await self._batcher.settle()
                     self._outbox.post([fault_of(error)])
@@ -90,22 +112,24 @@ class Connection:
         if changes.get("gestures", self._options.gestures) != self._options.gestures:
             changes.setdefault("only", None)
         options = self._options.model_copy(update=changes)
-        batcher = self._batchers[self._sets[options.gestures]]
-        if batcher is self._batcher:
-            await batcher.settle()
-            batcher.engine.listen(self._stream, options)
+        await self._sets.prepare(options.gestures)
+        await self._batcher.settle()
+        gestures = self._sets.latest(options.gestures)
+        listening = options if "only" in changes else _narrowed(options, gestures)
+        listening.among(gestures.labels)
+        if self._batchers[gestures.bundle] is self._batcher:
+            self._batcher.engine.listen(self._stream, listening, gestures.taught)
         else:
-            options.among(self._sets[options.gestures].manifest.labels)
-            await self._move(options)
+            await self._move(gestures, listening)
         self._options = options
         self._outbox.post([Ready(labels=self._stream.labels)])
+        self._follow(options.gestures)
 
-    async def _move(self, options: Start) -> None:
+    async def _move(self, gestures: GestureSet, options: Start) -> None:
         """Go on with another bundle. The gesture under way ends; ids and counts carry on."""
         counts = await self._finish()
         self._batcher.close(self._stream)
-        self._batcher = self._batchers[self._sets[options.gestures]]
-        self._stream = self._batcher.open(options, options, options.trace, self._outbox.post)
+        self._open(gestures, options)
         self._stream.reporter.n_gestures = counts.pop("gestures")
         self._counts_in_earlier_sets = counts
 
@@ -117,6 +141,14 @@ class Connection:
         counts = Counter(self._batcher.engine.summary(self._stream))
         counts.update(self._counts_in_earlier_sets)
         return counts
+
+
+def _narrowed(options: Start, gestures: GestureSet) -> Start:
+    """Without those labels of `only` that have been deleted, which may leave none."""
+    if options.only is None:
+        return options
+    left = tuple(label for label in options.only if label in gestures.labels)
+    return options.model_copy(update={"only": left})
 
 
 def _decode(received: Any) -> Any:

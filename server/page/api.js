@@ -1,12 +1,20 @@
 /** The page's HTTP calls. URLs are relative, so the page works under a proxy's path too. */
 
+import { asTake } from "./synthetic.js";
+
 export const SERVER = new URL("..", import.meta.url);
 
-async function get(path) {
-  const response = await fetch(new URL(path, SERVER));
-  if (!response.ok) throw new Error(`GET /${path} answered ${response.status}.`);
-  return response.json();
+async function call(method, path, body) {
+  const response = await fetch(new URL(path, SERVER), {
+    method,
+    ...(body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } }),
+  });
+  const answer = await response.json().catch(() => null);
+  if (response.ok) return answer;
+  throw new Error(answer?.message ?? `${method} /${path} answered ${response.status}.`);
 }
+
+const get = (path) => call("GET", path);
 
 const remembered = new Map();
 
@@ -29,3 +37,20 @@ export async function fetchTake(label) {
   const { takes } = await getOnce("page/setup");
   return takes.includes(label) ? getOnce(`page/takes/${encodeURIComponent(label)}`) : null;
 }
+
+/** An attempt at a gesture that the synthetic hand makes up from its name. */
+export const fetchInvented = (name, attempt) =>
+  get(`page/invented?${new URLSearchParams({ name, attempt })}`);
+
+const labelPath = (set, label) =>
+  `v1/sets/${encodeURIComponent(set)}/gestures/${encodeURIComponent(label)}`;
+
+export const teach = (set, label, body) => call("POST", labelPath(set, label), body);
+
+export const deleteLabel = (set, label) => call("DELETE", labelPath(set, label));
+
+export const deleteExample = (set, label, id) =>
+  call("DELETE", `${labelPath(set, label)}/examples/${id}`);
+
+export const fetchExampleTake = async (set, label, id) =>
+  asTake(await getOnce(`${labelPath(set, label)}/examples/${id}/track`));

@@ -24,6 +24,11 @@ export class Controls {
     return { gestures: this.#set.value || "default", sensitivity: this.#sensitivity.valueAsNumber };
   }
 
+  choose(set) {
+    this.#set.value = set;
+    this.#set.onchange();
+  }
+
   /** Keeps the chosen set if it is still there, and otherwise goes back to `default`. */
   showSets(sets) {
     const { gestures } = this.options;

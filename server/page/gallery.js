@@ -1,6 +1,6 @@
 /** A card for each label, on which the synthetic hand shows how to make it. */
 
-import { fetchTake } from "./api.js";
+import { fetchExampleTake, fetchTake } from "./api.js";
 import { $, blank, element, labelColour, labelText } from "./dom.js";
 import { HINTS } from "./hints.js";
 import { drawTake } from "./skeleton.js";
@@ -26,7 +26,9 @@ export class Gallery {
     setInterval(() => document.hidden || this.#cards.forEach(draw), REDRAW_MS);
   }
 
-  async show(labels) {
+  /** A label that `set` has been taught is shown by its newest example. */
+  async show(labels, set) {
+    const taught = new Map(Object.entries(set?.examples ?? {}));
     this.#cards = new Map(
       labels.map((label) => [label, this.#cards.get(label) ?? this.#card(label)]),
     );
@@ -35,9 +37,15 @@ export class Gallery {
     this.#watcher.disconnect();
     for (const { button } of this.#cards.values()) this.#watcher.observe(button);
     for (const [label, card] of this.#cards) {
-      card.take = await fetchTake(label);
+      const id = taught.get(label)?.at(-1);
+      // The example may be deleted meanwhile; another `ready` then follows.
+      card.take = await (id
+        ? fetchExampleTake(set.name, label, id).catch(() => null)
+        : fetchTake(label));
+      card.drawn = null;
       card.button.disabled = !card.take;
-      if (!card.take) card.hint.textContent = "No animation";
+      const hint = id ? "Taught" : (HINTS.get(label) ?? "");
+      card.hint.textContent = card.take ? hint : "No animation";
     }
   }
 

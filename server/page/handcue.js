@@ -149,7 +149,9 @@ export class Handcue {
 
   #receive(message) {
     if (message.type === "ready") {
-      this.#accepted = configured(this.#accepted, this.#unanswered.shift() ?? {});
+      // With a `cause` it tells of a change to the set, and answers nothing.
+      const answered = message.cause ? {} : this.#unanswered.shift();
+      this.#accepted = configured(this.#accepted, answered ?? {});
       this.labels = message.labels;
       this.#failures = 0;
       this.#enter("ready");

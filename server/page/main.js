@@ -10,6 +10,7 @@ import { Handcue } from "./handcue.js";
 import { Recorder } from "./recorder.js";
 import { Stage } from "./stage.js";
 import { SyntheticHand } from "./synthetic.js";
+import { Teach } from "./teach.js";
 import { Trace } from "./trace.js";
 
 const stream = new Handcue(SERVER);
@@ -19,6 +20,13 @@ const log = new EventLog();
 const recorder = new Recorder();
 const stage = new Stage();
 const trace = new Trace();
+const teach = new Teach({
+  prepare: prepareToTeach,
+  isSynthetic: () => Boolean(syntheticHand),
+  perform,
+  listenTo: (set) => controls.choose(set),
+  refresh: refreshSets,
+});
 
 let source = { layout: "canonical" };
 let running = new AbortController();
@@ -55,6 +63,7 @@ function send(frame) {
   stream.send(frame);
   trace.advance(frame.t);
   recorder.add(frame);
+  teach.add(frame);
   const text = `Save recording (${Math.floor(recorder.seconds)} s)`;
   if ($("#save").textContent !== text)
     Object.assign($("#save"), { textContent: text, disabled: false });
@@ -91,8 +100,16 @@ function useSyntheticHand() {
 
 function perform(take) {
   useSyntheticHand();
-  syntheticHand.perform(take);
   stage.reveal();
+  return syntheticHand.perform(take);
+}
+
+/** Teaching takes the source that is running, and else the synthetic hand. */
+function prepareToTeach() {
+  if ($("#use-camera").ariaPressed !== "true") useSyntheticHand();
+  else if (!$("#notice").hidden) throw new Error("The camera is still starting. Try again.");
+  stage.reveal();
+  return { source, stopped: running.signal };
 }
 
 function stop() {
@@ -106,9 +123,20 @@ function stop() {
 
 /** A restarted server may offer other sets, and may have refused the stream for a missing one. */
 async function refreshSets() {
+  const sets = await fetchSets();
   const { gestures } = controls.options;
-  controls.showSets(await fetchSets());
+  controls.showSets(sets);
+  teach.showSets(sets);
   if (controls.options.gestures !== gestures) startStream();
+  return sets;
+}
+
+async function showLabels() {
+  const sets = await refreshSets();
+  await gallery.show(
+    stream.labels,
+    sets.find(({ name }) => name === controls.options.gestures),
+  );
 }
 
 stream
@@ -116,9 +144,9 @@ stream
     controls.showConnection(state);
     forgetGesturesUnderWay();
     trace.clear();
-    if (state === "ready" || state === "closed") refreshSets().catch(showFault);
+    if (state === "closed") refreshSets().catch(showFault);
   })
-  .on("ready", ({ labels }) => gallery.show(labels).catch(showFault))
+  .on("ready", () => showLabels().catch(showFault))
   .on("step", (step) => trace.addStep(step))
   .on("gesture", (event) => {
     log.begin(event);

@@ -45,7 +45,9 @@ export class Stage {
 
   showTake(take, index) {
     if (!take) return void this.#clear("Click a gesture, and the synthetic hand performs it");
-    const sheet = this.#clear(`Synthetic ${take.side} hand, as its owner sees it`);
+    const sheet = this.#clear(
+      take.side ? `Synthetic ${take.side} hand, as its owner sees it` : "A taught example",
+    );
     drawTake(sheet, take, index, [0, take.joints.length - 1], 0.1);
   }
 

@@ -1,0 +1,162 @@
+"""The REST calls that change taught sets, and read their examples."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from http import HTTPStatus
+from typing import Annotated, Any, TypeVar
+from urllib.parse import quote
+
+from fastapi import APIRouter, Path, Request, Response
+from pydantic import BaseModel
+from pydantic_core import to_json
+from starlette.convertors import PathConvertor, register_url_convertor
+
+from handcue.errors import InputError, validated
+from handcue.hands.frames import parse_json
+from handcue.server.messages import ExamplesBody, HandTrack, SetBody, TaughtSetInfo
+from handcue.server.openapi import FAULTS, TAKES_EXAMPLES, TAKES_SET, TAKES_SET_FILE
+from handcue.server.sets import Sets
+from handcue.server.upload import upload_in
+from handcue.server.upload import upload_in
+from handcue.store.set_file import MAX_FILE_BYTES
+from handcue.taught.encoding import match_spec
+from handcue.taught.example import Example
+from handcue.taught.library import Taught
+
+Answer = TypeVar("Answer")
+Name = Annotated[str, Path(examples=["mine"])]
+Label = Annotated[str, Path(examples=["flick"])]
+
+MAX_BODY_BYTES = 32 * 2**20
+# Few, so that they leave the event loop its share; and apart, so that recognition never queues
+# behind calls that wait for the database.
+_THREADS = 2
+_LABEL = "/{name}/gestures/{label:text}"
+_EXAMPLE = _LABEL + "/examples/{id}"
+
+
+class _NoOptions(BaseModel):
+    """An upload of examples has only the fields that describe its files."""
+
+
+class _Text(PathConvertor):
+    """Any text at all, so that a bad label is refused with its reason and never cut short."""
+
+    regex = r"[\s\S]*"
+
+
+register_url_convertor("text", _Text())
+
+
+def teaching_router(sets: Sets) -> APIRouter:
+    router = APIRouter(prefix="/v1/sets", responses=FAULTS, tags=["teaching"])
+    library, threads = sets.library, ThreadPoolExecutor(_THREADS, "teaching")
+
+    async def off_the_loop(work: Callable[[], Answer]) -> Answer:
+        return await asyncio.get_running_loop().run_in_executor(threads, work)
+
+    @router.post(_LABEL, openapi_extra=TAKES_EXAMPLES)
+    async def teach(name: Name, label: Label, request: Request) -> Taught:
+        """Add examples, creating set and label. The label `none` teaches movement to ignore."""
+        text = await _body(request, MAX_BODY_BYTES)
+        upload = await upload_in(request, text)
+        upload = await upload_in(request, text)
+
+        def work() -> Taught:
+            if upload:
+                upload.check_fields()
+                return library.teach(name, label, upload.recordings())
+            if upload:
+                upload.options(_NoOptions)
+                return library.teach(name, label, upload.recordings())
+            body = validated(ExamplesBody, _fields(text, "`layout` and `examples`"))
+            return library.teach(name, label, body.recordings())
+
+        return await off_the_loop(work)
+
+    @router.put("/{name}", openapi_extra=TAKES_SET)
+    async def put_set(name: Name, request: Request) -> TaughtSetInfo:
+        """Create a set, or change which labels of `default` it has beside its own."""
+        text = await _body(request, MAX_BODY_BYTES) or b"{}"
+
+        def work() -> TaughtSetInfo:
+            body = validated(SetBody, _fields(text, "`include`"))
+            return sets.info_on(library.include(name, body.include))
+
+        return await off_the_loop(work)
+
+    @router.get("/{name}/export")
+    async def export_set(name: Name) -> Response:
+        """The set with its examples, as one file."""
+        contents = await off_the_loop(lambda: library.export(name))
+        disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}.handcue.json"
+        headers = {"Content-Disposition": disposition}
+        return Response(contents, headers=headers, media_type="application/json")
+
+    @router.post("/{name}/import", openapi_extra=TAKES_SET_FILE)
+    async def import_set(name: Name, request: Request, replace: bool = False) -> TaughtSetInfo:
+        """Make a set from an exported file. One that exists is kept, unless `replace` is true."""
+        text = await _body(request, MAX_FILE_BYTES)
+        return await off_the_loop(lambda: sets.info_on(library.import_(name, text, replace)))
+
+    @router.get(_EXAMPLE)
+    async def show_example(name: Name, label: Label, id: str) -> Response:
+        """An example's source fields and `frames`: a body for `/v1/classify`, or a file."""
+
+        def work() -> bytes:
+            recording = library.recording(name, label, id)
+            source = recording.source.model_dump(exclude_none=True)
+            return to_json(source | {"frames": list(recording.frames())})
+
+        return Response(await off_the_loop(work), media_type="application/json")
+
+    @router.get(_EXAMPLE + "/track")
+    async def show_track(name: Name, label: Label, id: str) -> HandTrack:
+        """The hand that makes an example's gesture, and where the gesture was found."""
+
+        def work() -> HandTrack:
+            example = Example.prepare(library.bundle, library.recording(name, label, id))
+            return HandTrack(
+                fps=match_spec(library.bundle).rate_hz,
+                first=example.reading.place.first,
+                last=example.reading.place.last,
+                joints=example.track.joints.tolist(),
+            )
+
+        return await off_the_loop(work)
+
+    @router.delete(_EXAMPLE, status_code=HTTPStatus.NO_CONTENT)
+    async def delete_example(name: Name, label: Label, id: str) -> None:
+        """Remove an example. A label goes with its last one."""
+        await off_the_loop(lambda: library.delete(name, label, id))
+
+    @router.delete(_LABEL, status_code=HTTPStatus.NO_CONTENT)
+    async def delete_label(name: Name, label: Label) -> None:
+        """Remove a label, taught or included."""
+        await off_the_loop(lambda: library.delete(name, label))
+
+    @router.delete("/{name}", status_code=HTTPStatus.NO_CONTENT)
+    async def delete_set(name: Name) -> None:
+        """Remove a set with all its examples."""
+        await off_the_loop(lambda: library.delete(name))
+
+    return router
+
+
+async def _body(request: Request, limit: int) -> bytes:
+    chunks, size = [], 0
+    async for chunk in request.stream():
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > limit:
+            raise InputError(
+                "too_large", f"This call takes a body of {limit // 2**20} MiB at most."
+            )
+    return b"".join(chunks)
+
+
+def _fields(text: bytes, wanted: str) -> dict[str, Any]:
+    fields = parse_json(text)
+    if not isinstance(fields, dict):
+        raise InputError("bad_option", f"Send an object with {wanted}.")
+    return fields

@@ -90,22 +90,22 @@ def test_a_taught_label_is_in_use_at_once_and_after_a_restart(store):
     with serving(store) as client:
         answer = teach(client, ODD, "draw_v").json()
         assert (answer["label"], answer["examples"], len(answer["added"])) == (ODD, 3, 3)
-        teach(client, "ring", "circle")
+        teach(client, "cross", "draw_x")
         assert ask(client, "/classify", "draw_v")["label"] == ODD
-        assert [found["label"] for found in ask(client, "/detect", "circle")["gestures"]] == [
-            "ring"
+        assert [found["label"] for found in ask(client, "/detect", "draw_x")["gestures"]] == [
+            "cross"
         ]
         assert ODD in teach(client, "twin", "draw_v").json()["confused_with"]
     with serving(store) as client:
-        assert ask(client, "/classify", "circle")["label"] == "ring"
+        assert ask(client, "/classify", "draw_x")["label"] == "cross"
         assert client.get("/sets/mine").json()["examples"][ODD] == answer["added"]
 
 
 def test_examples_are_fetched_and_deleted(client):
-    first, *rest = teach(client, ODD, "circle").json()["added"]
+    first, *rest = teach(client, ODD, "draw_x").json()["added"]
     example = f"{path_of(ODD)}/examples/{first}"
     body = client.get(example).json()
-    assert Recording.from_frames(Source.canonical(), body["frames"]) == recordings("circle")[0]
+    assert Recording.from_frames(Source.canonical(), body["frames"]) == recordings("draw_x")[0]
     track = client.get(f"{example}/track").json()
     assert 0 <= track["first"] < track["last"] < len(track["joints"])
     assert client.delete(example).status_code == 204
@@ -138,12 +138,12 @@ def test_refusals_store_nothing(client):
 
 
 def test_export_and_import(client):
-    teach(client, ODD, "circle")
+    teach(client, ODD, "draw_x")
     client.put("/sets/mine", json={"include": ["ok"]})
     file = client.get("/sets/mine/export").content
     assert client.post("/sets/副本/import", content=file).json()["labels"] == [ODD, "ok"]
     assert client.get("/sets/副本/export").content == file
-    assert ask(client, "/classify", "circle", "副本") == ask(client, "/classify", "circle")
+    assert ask(client, "/classify", "draw_x", "副本") == ask(client, "/classify", "draw_x")
     assert fault(client.post("/sets/mine/import", content=file)) == (409, "set_exists")
     replace = "/sets/mine/import?replace=true"
     assert fault(client.post(replace, content=file[:-40])) == (422, "bad_set_file")
@@ -158,15 +158,15 @@ def test_an_open_stream_follows_its_set(client):
         assert heard(socket) == {"type": "ready", "labels": ["vee"], "cause": "set_changed"}
         client.delete("/sets/mine")
         assert heard(socket) == {"type": "ready", "labels": [], "cause": "set_deleted"}
-        teach(client, "ring", "circle")
-        assert heard(socket)["labels"] == ["ring"]
-        assert fired(socket, "circle") == ["ring"]
-        assert fired(bystander, "circle") == ["circle"]
+        teach(client, "cross", "draw_x")
+        assert heard(socket)["labels"] == ["cross"]
+        assert fired(socket, "draw_x") == ["cross"]
+        assert fired(bystander, "draw_x") == ["draw_x"]
 
 
 def test_a_stream_whose_only_label_is_deleted_stays_silent(client):
     teach(client, "vee", "draw_v")
-    teach(client, "ring", "circle")
+    teach(client, "cross", "draw_x")
     with stream(client) as socket:
         heard(socket)
         socket.send('{"type": "configure", "gestures": "mine", "only": ["vee"]}')
@@ -175,7 +175,7 @@ def test_a_stream_whose_only_label_is_deleted_stays_silent(client):
         assert heard(socket)["labels"] == []
         socket.send('{"type": "configure", "sensitivity": 0.6}')
         assert heard(socket) == {"type": "ready", "labels": []}
-        assert fired(socket, "circle") == []
+        assert fired(socket, "draw_x") == []
 
 
 def test_another_writer_is_seen_by_calls_at_once_and_by_streams_soon(client, store):
@@ -184,25 +184,25 @@ def test_another_writer_is_seen_by_calls_at_once_and_by_streams_soon(client, sto
         assert ask(client, "/classify", "draw_v")["label"] == "vee"
         with stream(client, gestures="mine") as socket:
             heard(socket)
-            library.teach("mine", "ring", recordings("circle"))
-            assert heard(socket, timeout=3)["labels"] == ["vee", "ring"]
+            library.teach("mine", "cross", recordings("draw_x"))
+            assert heard(socket, timeout=3)["labels"] == ["vee", "cross"]
         recognizer = Recognizer(taught=library["mine"])
-    assert labels_in(recognizer.push_many(frames("circle")) + recognizer.end()) == ["ring"]
+    assert labels_in(recognizer.push_many(frames("draw_x")) + recognizer.end()) == ["cross"]
 
 
 def test_recognition_outlasts_the_database(postgres):
     with serving(postgres.new_database()) as client:
-        teach(client, "ring", "circle")
+        teach(client, "cross", "draw_x")
         postgres.stop()
         try:
             response = teach(client, "vee", "draw_v")
             assert fault(response) == (503, "store_unavailable")
             assert "127.0.0.1" not in response.text
-            assert ask(client, "/classify", "circle")["label"] == "ring"
+            assert ask(client, "/classify", "draw_x")["label"] == "cross"
             with stream(client, gestures="mine") as socket:
-                assert fired(socket, "circle") == ["ring"]
+                assert fired(socket, "draw_x") == ["cross"]
             time.sleep(0.5)
-            assert client.get("/sets/mine").json()["labels"] == ["ring"]
+            assert client.get("/sets/mine").json()["labels"] == ["cross"]
         finally:
             postgres.start()
         assert teach(client, "vee", "draw_v").status_code == 200
@@ -211,11 +211,11 @@ def test_recognition_outlasts_the_database(postgres):
 
 def test_a_set_outlives_what_this_model_cannot_use(store):
     unusable = Recording.from_frames(Source.canonical(), [{"t": 0, "hands": []}])
-    examples = [RawExample("ring", one) for one in (unusable, *recordings("circle"))]
+    examples = [RawExample("cross", one) for one in (unusable, *recordings("draw_x"))]
     Store(store).put("mine", ["ok", "withdrawn"], examples)
     with Library(store) as library:
-        assert library["mine"].labels == ("ring", "ok")
-        assert len(library.outline("mine").examples["ring"]) == 4
+        assert library["mine"].labels == ("cross", "ok")
+        assert len(library.outline("mine").examples["cross"]) == 4
 
 
 def test_the_commands_and_file_upload(client, store, tmp_path):
@@ -224,7 +224,7 @@ def test_the_commands_and_file_upload(client, store, tmp_path):
 
     files = [tmp_path / f"{seed}.json" for seed in range(3)]
     for seed, file in enumerate(files):
-        file.write_text(json.dumps({"layout": "canonical", "frames": frames("circle", seed)}))
+        file.write_text(json.dumps({"layout": "canonical", "frames": frames("draw_x", seed)}))
     assert "Examples: 2" in run("teach", "mine", ODD, *files[:2]).output
     assert client.post(path_of(ODD), files={"file": files[2].read_bytes()}).json()["examples"] == 3
     assert run("sets", "export", "mine", tmp_path / "set").exit_code == 0

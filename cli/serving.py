@@ -1,5 +1,6 @@
 """The commands that run a server or stream to one."""
 
+import gc
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import asdict
@@ -40,9 +41,13 @@ def serve(
 
     Each option also has a variable: HANDCUE_PORT for --port, and so on.
     """
+    # Collecting garbage among all that is imported would take a fifth of the time to start.
+    gc.disable()
     from handcue.server import run
     from handcue.server.settings import Settings
 
+    gc.freeze()
+    gc.enable()
     given = {
         "host": host,
         "port": port,

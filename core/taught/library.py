@@ -192,7 +192,8 @@ class Library:
 
     def _forget(self, name: str) -> None:
         with self._build_locks[name]:
-            if name not in self.outlines and self._built.pop(name, None):
+            if name in self._built and name not in self.outlines:
+                del self._built[name]
                 self._on_change(name)
 
     def _assembled(self, outline: Outline, known: dict[str, Example]) -> _Built:

@@ -1,4 +1,6 @@
+import io
 import json
+import time
 
 import numpy as np
 import pytest
@@ -43,10 +45,11 @@ def read(tmp_path):
         (lines(START, *FRAMES, {"type": "end"}), {"layout": None}),
         (lines(START | {"layout": "mrtk"}, *FRAMES), CANONICAL),
         (json.dumps(FRAMES), CANONICAL),
+        (json.dumps([START, *FRAMES, {"type": "end"}]), None),
         (json.dumps(CANONICAL | {"frames": FRAMES}), None),
         (json.dumps(CANONICAL | {"frames": FRAMES}, indent=1), None),
     ],
-    ids=["lines", "start", "overridden", "list", "body", "indented"],
+    ids=["lines", "start", "overridden", "list", "messages", "body", "indented"],
 )
 def test_every_json_form_gives_the_same_recording(read, text, source, dress):
     assert read(dress(text), source) == Recording.from_frames(Source.canonical(), FRAMES)
@@ -59,18 +62,18 @@ def test_an_array_is_timed_by_the_given_rate_or_else_its_own(read):
 
 
 def test_a_hololens_row_has_its_own_time_and_may_be_a_lost_hand(read):
-    recording = read(table([[0, 0.5, *range(78)], [1, 0.75, *[0] * 78]]))
+    recording = read(table([[0, 0.5, *range(100, 178)], [1, 0.75, *[0] * 78]]))
     seen, lost = recording.frames()
     assert (recording.source.layout, seen["t"]) == ("mrtk", 500)
-    assert seen["hands"][0]["joints"] == np.arange(78).reshape(26, 3).tolist()
+    assert seen["hands"][0]["joints"] == np.arange(100, 178).reshape(26, 3).tolist()
     assert lost == {"t": 750, "hands": []}
 
 
 def test_a_shrec21_row_loses_its_quaternions(read):
-    recording = read(table([range(140)] * 2))
+    recording = read(table([range(10, 150)] * 2))
     _, frame = recording.frames()
     assert (recording.source.layout, frame["t"]) == ("shrec21", 20)
-    assert frame["hands"][0]["joints"][:2] == [[0, 1, 2], [7, 8, 9]]
+    assert frame["hands"][0]["joints"][:2] == [[10, 11, 12], [17, 18, 19]]
 
 
 @pytest.mark.parametrize(
@@ -87,7 +90,7 @@ def test_contest_files_read_as_they_do_for_training(datasets, name, folder):
         (" \n", "no frames"),
         ("[]", "no frames"),
         (lines(START), "no frames"),
-        (b"\x89PNG\xff", "not UTF-8"),
+        (b"PK\3\4\x14\0\xff", "not text"),
         ("a,b\n1,2\n", "format is not known"),
         (lines(*FRAMES), "give --layout"),
         (lines(START | {"layout": "glove"}, *FRAMES), "unknown layout"),
@@ -98,11 +101,221 @@ def test_contest_files_read_as_they_do_for_training(datasets, name, folder):
         (json.dumps(CANONICAL | {"frames": ARRAY}), "give --fps"),
         (json.dumps(CANONICAL | {"frames": ARRAY, "fps": 0}), "give --fps"),
         (json.dumps(CANONICAL | {"frames": [ARRAY[0], []], "fps": 30}), "frames × joints × 3"),
-        (table([range(80), range(79)]), "line 2: Expected 80 values, got 79"),
-        (table([range(80), ["x", *range(79)]]), "line 2: .*'x'"),
+        (
+            table([[0.5] * 80, [0.5] * 79]).replace(";\n", "\n"),
+            "line 2: Expected 80 values, got 79",
+        ),
+        (table([[0, 0.5, *[1] * 78], [1, 0.6, "x", *[1] * 77]]), "line 2: .*'x'"),
     ],
     ids=lambda value: str(value)[:24],
 )
 def test_a_bad_file_is_refused_by_name_with_the_reason(read, contents, reason):
     with pytest.raises(InputError, match=f"take: .*{reason}"):
         read(contents)
+
+
+MM = (1000 * perform(["swipe_left"]).joints[35:47]).round(1)
+TIMES = 1000 + 40 * np.arange(len(MM))
+NUMBERED = [f"{axis}{joint}" for joint in range(21) for axis in "xyz"]
+JOINT_NAMES = [
+    "WRIST",
+    *(f"THUMB_{part}" for part in ("CMC", "MCP", "IP", "TIP")),
+    *(
+        f"{finger}_{part}"
+        for finger in ("INDEX_FINGER", "MIDDLE_FINGER", "RING_FINGER", "PINKY")
+        for part in ("MCP", "PIP", "DIP", "TIP")
+    ),
+]
+ROWS = [[t, *hand.ravel().tolist()] for t, hand in zip(TIMES.tolist(), MM, strict=True)]
+NAMED = [["time", *NUMBERED], *ROWS]
+EXPECTED = Recording.from_array(Source.canonical(), MM, TIMES)
+
+
+def csv(rows, separator=","):
+    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
+
+
+def by_name(rows):
+    order = np.argsort(rows[0])
+    return [[row[i] for i in order] for row in rows]
+
+
+def timed(spell, header=()):
+    return [*header, *([spell(row[0]), *row[1:]] for row in ROWS)]
+
+
+def npy(array):
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+TABLES = {
+    "header": csv(NAMED),
+    "no header": csv(ROWS),
+    "tabs": csv(NAMED, "\t"),
+    "spaces": csv(ROWS, "  "),
+    "savetxt": "# " + csv(NAMED, " "),
+    "sorted columns": csv(by_name(NAMED)),
+    "joint names": csv(by_name([["t", *(f"{j}.{a}" for j in JOINT_NAMES for a in "xyz")], *ROWS])),
+    "two header rows": csv(
+        [["", *(c for j in JOINT_NAMES for c in (j, "", ""))], ["t", *"xyz" * 21], *ROWS]
+    ),
+    "units row": csv(by_name(NAMED)[:1] + [["ms"] + ["mm"] * 63] + by_name(NAMED)[1:]),
+    "pandas": csv([["", *range(64)], *([i, *row] for i, row in enumerate(ROWS))]),
+    "time last": csv([*row[1:], row[0]] for row in ROWS),
+    "counter and words": csv([i, row[0], "Links wischen", *row[1:]] for i, row in enumerate(ROWS)),
+    "seconds": csv(timed(lambda ms: ms / 1000)),
+    "microseconds": csv(timed(lambda ms: ms * 1000, [["t (µs)", *NUMBERED]])),
+    "clock": csv(timed(lambda ms: f"00:00:{ms / 1000:06.3f}")),
+    "dates": csv(timed(lambda ms: f"1970-01-01T00:00:{ms / 1000:06.3f}Z")),
+    "thousands": csv(timed(lambda ms: f'"{ms:,}"')),
+    "decimal commas": csv(timed(lambda ms: f"{ms / 1000:.3f}"), ";").replace(".", ","),
+    "one column of commas": csv(timed(lambda ms: f"{ms / 1000:.2f}".replace(".", ",")), ";"),
+    "titles and gaps": f"\ufeffMy take\nRate,25\n\n{csv(NAMED[:5])}{',' * 63}\n\n{csv(NAMED[5:])}End\n",
+    "old Mac": csv(NAMED).replace("\n", "\r"),
+    "UTF-16": csv(NAMED, "\t").encode("utf-16"),
+    "Windows-1252": ("Übung 1\n" + csv(NAMED)).encode("cp1252"),
+    "npy": npy(np.array(ROWS)),
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_table_reads_the_same_however_it_is_written(read, name):
+    frames, expected = list(read(TABLES[name], CANONICAL).frames()), list(EXPECTED.frames())
+    assert [frame["hands"] for frame in frames] == [frame["hands"] for frame in expected]
+    assert [frame["t"] for frame in frames] == pytest.approx(TIMES)
+
+
+@pytest.mark.parametrize("lost", [[""] * 63, ["NA"] * 63, ["nan"] * 63, [0] * 63, []])
+@pytest.mark.parametrize("header", [NAMED[:1], []])
+def test_a_lost_hand_keeps_its_frame(read, header, lost):
+    frames = list(read(csv([*header, [960, *lost], *ROWS]), CANONICAL).frames())
+    assert frames == [{"t": 960, "hands": []}, *EXPECTED.frames()]
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [npy(MM), npy(np.asfortranarray(MM)), csv([i, *row[1:]] for i, row in enumerate(ROWS))],
+    ids=["npy", "fortran", "counter"],
+)
+def test_frames_without_times_need_a_rate(read, contents):
+    with pytest.raises(InputError, match="give --fps"):
+        read(contents, CANONICAL)
+    assert read(contents, CANONICAL, 25) == Recording.from_rate(Source.canonical(), MM, 25)
+
+
+def test_two_hands_come_in_columns_or_in_rows(read):
+    other = [[row[0], *(value + 300 for value in row[1:])] for row in ROWS]
+    names = [f"{side}_{name}" for side in ("left", "right") for name in NUMBERED]
+    pairs = list(zip(ROWS, other, strict=True))
+    wide = [["t", *names], *([*a, *b[1:]] for a, b in pairs)]
+    long = [["hand", *NAMED[0]], *(row for a, b in pairs for row in (["L", *a], ["R", *b]))]
+    for rows in (wide, long):
+        frames = list(read(csv(rows), CANONICAL).frames())
+        joints = np.array([[hand["joints"] for hand in frame["hands"]] for frame in frames])
+        assert joints == pytest.approx(np.stack([MM, MM + 300], 1), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("contents", "reason"),
+    [
+        (csv([*row, np.sin(row[0])] for row in ROWS), "do not make a hand"),
+        (csv([np.sin(row[0]), *row[1:], np.cos(row[0])] for row in ROWS), "not clear which"),
+        (csv(row[:-1] for row in ROWS), "one is missing"),
+        (csv(hand.T.ravel() for hand in MM), "every x, then every y"),
+        (csv(row[:-1] for row in NAMED), "has no z"),
+        (csv(row[:-3] for row in NAMED), "names 20 joints"),
+        (csv([NAMED[0], *([*row[:-1], ""] for row in ROWS)]), "Column 64 is empty"),
+        (csv([["time_s", *NUMBERED], *ROWS]), "does not fit the unit"),
+        (csv(timed(lambda ms: "1.76E+09", NAMED[:1])), "was rounded"),
+        (csv([*NAMED, ["", *ROWS[0][1:]]]), "line 14: .* no time"),
+        (csv([*NAMED, ROWS[0][:40]]), "line 14: Expected 64 values"),
+        (npy(np.array([{}], object)), "array of numbers"),
+        (npy(MM)[:-8], "one whole array"),
+        ("1\n" * 500_002, "more than 500,000"),
+        (csv([[0.5] * 2001]), "more than 2000 columns"),
+    ],
+    ids=lambda value: value if len(value) < 30 else "",
+)
+def test_a_table_that_could_be_misread_is_refused(read, contents, reason):
+    with pytest.raises(InputError, match=reason):
+        read(contents, CANONICAL)
+
+
+@pytest.mark.parametrize("width", [63, 66, 80])
+def test_the_layout_of_a_table_is_never_guessed(read, width):
+    with pytest.raises(InputError, match="give --layout"):
+        read(csv([[0.5] * width] * 3))
+
+
+FINGER_FIELDS = ["mcpPosition", "pipPosition", "dipPosition", "btipPosition"]
+GREETING = {"serviceVersion": "2.3.1", "version": 6}
+LEAP = [
+    {
+        "timestamp": 1000 * t,
+        "hands": [{"id": 7, "type": "left", "wrist": hand[0]}],
+        "pointables": [
+            {"handId": 7, "type": finger}
+            | dict(zip(FINGER_FIELDS, hand[1 + 4 * finger :], strict=False))
+            for finger in range(5)
+        ],
+    }
+    for t, hand in zip(TIMES.tolist(), MM.tolist(), strict=True)
+]
+PLAYBACK = [
+    [
+        "timestamp",
+        {"hands": [["id", "type", "wrist"]]},
+        {"pointables": [["handId", "type", *FINGER_FIELDS]]},
+        {"interactionBox": ["center", "size"]},
+    ],
+    *(
+        [
+            frame["timestamp"],
+            *([list(item.values()) for item in frame[name]] for name in ("hands", "pointables")),
+            [[0, 200, 0], [235, 235, 147]],
+        ]
+        for frame in LEAP
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines(GREETING, {"event": {"type": "deviceEvent"}}, *LEAP),
+        json.dumps({"frames": len(LEAP), "data": LEAP}),
+        json.dumps({"metadata": {"formatVersion": 2}, "frames": PLAYBACK}),
+    ],
+    ids=["lines", "data", "playback"],
+)
+def test_leap_recordings_count_only_their_frames(read, text):
+    with pytest.raises(InputError, match=r"--layout leap if .* leap-hmd"):
+        read(text)
+    recording = read(text, {"layout": "leap"})
+    assert recording.n_frames == len(MM)
+    assert list(recording.frames()) == [
+        {"t": frame["t"], "hands": [{"id": 7, "side": "left"} | frame["hands"][0]]}
+        for frame in EXPECTED.frames()
+    ]
+
+
+def test_webcam_and_shrec17_files_read_as_they_do_for_training(datasets):
+    clip = dataset("shrec17").load("validation")[0]
+    path = datasets / "shrec17" / clip.name / "skeletons_world.txt"
+    assert read_recording(path) == clip.recording
+    stream = dataset("webcam").load("validation")[0]
+    path = datasets / "webcam" / f"{stream.name}.csv"
+    frames = list(read_recording(path, stream.source.model_dump()).frames())
+    assert [f["hands"] for f in frames] == [f["hands"] for f in stream.recording.frames()]
+    assert [f["t"] - frames[0]["t"] for f in frames] == pytest.approx(stream.times_ms, abs=0.01)
+
+
+def test_ten_minutes_of_table_cost_a_small_multiple_of_numpys_own_reader(read):
+    text = csv([33 * i, *ROWS[i % len(ROWS)][1:]] for i in range(18_000))
+    started = time.process_time()
+    np.loadtxt(io.StringIO(text), delimiter=",")
+    plain = time.process_time() - started
+    assert read(text, CANONICAL).n_frames == 18_000
+    assert time.process_time() - started < 20 * plain

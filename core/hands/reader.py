@@ -1,28 +1,22 @@
-"""Reads a recording from a file. The format is told from the contents, not from the name."""
+"""Reads a recording. The format is told from the contents, not from the name."""
 
+import io
+import json
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from pydantic_core import from_json
 
-from handcue.arrays import Array
-from handcue.errors import InputError, validated
-from handcue.hands.frames import FramePacker
-from handcue.hands.layouts import LAYOUTS, Source
+from handcue.hands.reading.documents import from_json_text
+from handcue.hands.reading.faults import FORMATS, blaming, check_length, no_frames, unreadable
+from handcue.hands.reading.given import Fields, Given
+from handcue.hands.reading.tables import from_numbers, from_table_text
 from handcue.hands.recording import Recording
 
-Fields = Mapping[str, Any]
-
-# Index, seconds, then 26 joints of x, y, z.
-_SHREC22_COLUMNS = 2 + 26 * 3
-# 20 joints of x, y, z and a quaternion, with no time.
-_SHREC21_COLUMNS = 20 * 7
-_SHREC21_FPS = 50
-_FORMATS = "Use JSON Lines of frames, JSON, or a SHREC'22 or SHREC'21 text file."
+# Ten minutes of the Leap service's own frames, the bulkiest format, take about 400 MiB.
+MAX_BYTES = 512 * 2**20
+_JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"\d-]|$))')
 
 
 def read_recording(
@@ -33,121 +27,57 @@ def read_recording(
     `source` holds source fields, such as `layout`, which win over the file's own unless they are
     None. `fps` times the frames of a file that has no timestamps.
     """
-    given = {name: value for name, value in (source or {}).items() if value is not None}
-    with _blaming(str(path)):
+    with blaming(str(path)):
         try:
-            text = Path(path).read_text(encoding="utf-8-sig")
+            _check_size(Path(path).stat().st_size)
+            with Path(path).open("rb") as file:
+                contents = file.read(MAX_BYTES + 1)
         except OSError as error:
-            raise _unreadable(f"{error.strerror}.") from None
-        except UnicodeDecodeError:
-            raise _unreadable(f"It is not UTF-8 text. {_FORMATS}") from None
-        lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
-        if not lines:
-            raise _no_frames()
-        if not text.lstrip().startswith(("{", "[")):
-            return _from_table(lines, given, fps)
-        if _is_message(next(iter(lines.values()))):
-            return _from_json_lines(lines, given)
-        return _from_document(_parsed(text), given, fps)
+            raise unreadable(f"{error.strerror}.") from None
+        return parse_recording(contents, source, fps)
 
 
-def _is_message(line: str) -> bool:
-    """Whether a line is by itself a frame or a `start`, and not a whole or partial document."""
+def parse_recording(
+    contents: bytes, source: Fields | None = None, fps: float | None = None
+) -> Recording:
+    """As `read_recording`, for a file's contents."""
+    _check_size(len(contents))
+    given = Given({name: v for name, v in (source or {}).items() if v is not None}, fps)
+    if contents.startswith(np.lib.format.MAGIC_PREFIX):
+        return _from_npy(contents, given)
+    # Only notes and labels can hold other letters than ASCII's, and neither is read.
+    text = contents.decode(json.detect_encoding(contents), errors="replace")
+    if "\0" in text:
+        raise unreadable(f"It is not text. Unpack an archive; save a workbook as CSV. {FORMATS}")
+    if not text or text.isspace():
+        raise no_frames()
+    is_json = _JSON_START.match(text) or '"hands":' in text[:1000]
+    return (from_json_text if is_json else from_table_text)(text, given)
+
+
+def _check_size(n_bytes: int) -> None:
+    if n_bytes > MAX_BYTES:
+        raise unreadable(f"It is larger than {MAX_BYTES >> 20} MiB. Cut it into parts.")
+
+
+def _from_npy(contents: bytes, given: Given) -> Recording:
+    """`numpy.load` would allocate whatever the header claims, so the array is a view instead."""
+    file = io.BytesIO(contents)
     try:
-        message = from_json(line)
-    except ValueError:
-        return False
-    return isinstance(message, dict) and "frames" not in message
-
-
-def _from_json_lines(lines: Mapping[int, str], given: Fields) -> Recording:
-    packer, packed = None, []
-    for number, line in lines.items():
-        with _blaming(f"line {number}"):
-            message = _parsed(line)
-            kind = message.get("type") if isinstance(message, dict) else None
-            if packer is None:
-                packer = FramePacker(source := _source(message if kind == "start" else {}, given))
-                if kind == "start":
-                    continue
-            if kind != "end":
-                packed.append(packer.pack(message))
-    if not packed:
-        raise _no_frames()
-    return Recording(source, b"".join(packed), len(packed))
-
-
-def _from_document(document: Any, given: Fields, fps: float | None) -> Recording:
-    body = document if isinstance(document, dict) else {"frames": document}
-    frames = body.get("frames")
-    if not isinstance(frames, list):
-        raise _unreadable("JSON must be a list of frames, or an object with a list `frames`.")
-    if not frames:
-        raise _no_frames()
-    source = _source(body, given)
-    if not isinstance(frames[0], list):
-        return Recording.from_frames(source, frames)
-    try:
-        joints = np.array(frames, float)
-    except (TypeError, ValueError, OverflowError):
-        raise _unreadable("An array must be frames × joints × 3 numbers, with no gaps.") from None
-    return _evenly_timed(source, joints, body.get("fps") if fps is None else fps)
-
-
-def _from_table(lines: Mapping[int, str], given: Fields, fps: float | None) -> Recording:
-    cells = {number: line.strip().rstrip(";").split(";") for number, line in lines.items()}
-    n_columns = len(next(iter(cells.values())))
-    if n_columns not in (_SHREC22_COLUMNS, _SHREC21_COLUMNS):
-        raise _unreadable(f"Its format is not known. {_FORMATS}")
-    rows = np.empty((len(cells), n_columns))
-    for row, (number, values) in zip(rows, cells.items(), strict=True):
-        if len(values) != n_columns:
-            raise _unreadable(f"line {number}: Expected {n_columns} values, got {len(values)}.")
-        try:
-            row[:] = values
-        except ValueError as error:
-            raise _unreadable(f"line {number}: {str(error)[:80]}.") from None
-    if n_columns == _SHREC22_COLUMNS:
-        joints = rows[:, 2:].reshape(len(rows), -1, 3)
-        return Recording.from_array(_source({"layout": "mrtk"}, given), joints, rows[:, 1] * 1000)
-    joints = rows.reshape(len(rows), -1, 7)[..., :3]
-    source = _source({"layout": "shrec21"}, given)
-    return _evenly_timed(source, joints, _SHREC21_FPS if fps is None else fps)
-
-
-def _evenly_timed(source: Source, joints: Array, fps: Any) -> Recording:
-    if isinstance(fps, bool) or not isinstance(fps, int | float) or not 0 < fps < math.inf:
-        raise InputError("bad_option", "Its frames have no times; give --fps, a number above 0.")
-    return Recording.from_rate(source, joints, fps)
-
-
-def _source(in_file: Fields, given: Fields) -> Source:
-    fields = {name: in_file[name] for name in Source.model_fields if name in in_file} | dict(given)
-    if "layout" not in fields:
-        raise InputError(
-            "bad_option", f"No layout is named; give --layout, one of {', '.join(LAYOUTS)}."
+        is_first_version = np.lib.format.read_magic(file) == (1, 0)
+        shape, is_fortran, dtype = (
+            np.lib.format.read_array_header_1_0(file)
+            if is_first_version
+            else np.lib.format.read_array_header_2_0(file)
         )
-    return validated(Source, fields)
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return from_json(text)
-    except ValueError as error:
-        raise InputError("bad_json", f"Not valid JSON: {error}.") from None
-
-
-@contextmanager
-def _blaming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(error.code, f"{place}: {error}") from None
-
-
-def _unreadable(reason: str) -> InputError:
-    return InputError("bad_recording", reason)
-
-
-def _no_frames() -> InputError:
-    return _unreadable("It holds no frames.")
+        if dtype.kind not in "fiu" or len(shape) not in (2, 3):
+            raise ValueError(f"this one is {dtype.name} of shape {shape}")
+        values = np.frombuffer(contents, dtype, math.prod(shape), file.tell())
+        values = values.reshape(shape, order="F" if is_fortran else "C")
+    except (ValueError, OverflowError) as error:
+        raise unreadable(
+            "An .npy file must be one whole array of numbers, frames × joints × 3 or one frame a "
+            f"row: {str(error)[:120]}."
+        ) from None
+    check_length(len(values))
+    return from_numbers(values.astype(float), given, {})

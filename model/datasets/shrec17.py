@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from handcue.hands.layouts import Source
+from handcue.hands.reading.contests import SHREC17
 from handcue.model.datasets.annotated import Annotated, Span, Split, dataset_folder
 
 SHREC17_LABELS = (
@@ -14,7 +14,6 @@ SHREC17_LABELS = (
 # 1 is made with one finger, 2 with the whole hand.
 SHREC17_28_LABELS = tuple(f"{label}_{mode}" for label in SHREC17_LABELS for mode in (1, 2))
 VALIDATION_PEOPLE = (4, 11, 19, 26)
-_FPS = 30
 
 
 @cache
@@ -28,9 +27,8 @@ def load_shrec17(split: Split, by_finger: bool = False) -> list[Annotated]:
         if split != "test" and (person in VALIDATION_PEOPLE) != (split == "validation"):
             continue
         name = f"gesture_{gesture}/finger_{mode}/subject_{person}/essai_{trial}"
-        joints = np.loadtxt(root / name / "skeletons_world.txt").reshape(-1, 22, 3)
+        source, times_ms, joints = SHREC17.load(root / name / "skeletons_world.txt")
         label = SHREC17_LABELS[gesture - 1] + (f"_{mode}" if by_finger else "")
-        times_ms = np.arange(len(joints)) * (1000 / _FPS)
         whole = Span(label, 0, len(joints) - 1)
-        clips.append(Annotated(name, Source(layout="realsense"), times_ms, joints, (whole,)))
+        clips.append(Annotated(name, source, times_ms, joints, (whole,)))
     return clips

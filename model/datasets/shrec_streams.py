@@ -4,10 +4,7 @@ from collections.abc import Container, Iterator
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
-from handcue.arrays import Array
-from handcue.hands.layouts import Source
+from handcue.hands.reading.contests import SHREC21, SHREC22
 from handcue.model.datasets.annotated import Annotated, Span, Split, dataset_folder
 
 SHREC22_LABELS = (
@@ -19,7 +16,6 @@ SHREC21_LABELS = (*(label for label in SHREC22_LABELS if label != "wave"), "tap"
 _NAMES = {"LEFT": "swipe_left", "RIGHT": "swipe_right", "V": "draw_v", "CROSS": "draw_x"}
 # Two SHREC'21 annotations end before they begin; an earlier release has them whole.
 _SHREC21_REPAIRS = {(1135, 162): (1140, 1153), (595, 528): (501, 519)}
-_SHREC21_FPS = 50
 # Neither data set says who is in a stream, so validation takes every sixth training stream.
 _VALIDATION_EVERY = 6
 # SHREC'22's training streams fall into three runs by posture and pace, which we take for people.
@@ -49,10 +45,6 @@ def _streams(
             yield name, gestures
 
 
-def _read_rows(path: Path, columns: list[int]) -> Array:
-    return np.loadtxt(path, delimiter=";", usecols=columns, ndmin=2)
-
-
 @cache
 def load_shrec22(split: Split, person: str = "") -> list[Annotated]:
     """With a `person` of `SHREC22_PEOPLE`, validation is that person's streams."""
@@ -62,10 +54,8 @@ def load_shrec22(split: Split, person: str = "") -> list[Annotated]:
     folder = root / ("test_set" if split == "test" else "training_set")
     streams = []
     for name, gestures in _streams(folder / "annotations.txt", split, SHREC22_PEOPLE.get(person)):
-        rows = _read_rows(folder / f"{name}.txt", list(range(1, 2 + 26 * 3)))
         spans = tuple(Span(label, *frames) for label, frames in gestures)
-        joints = rows[:, 1:].reshape(-1, 26, 3)
-        streams.append(Annotated(name, Source(layout="mrtk"), rows[:, 0] * 1000, joints, spans))
+        streams.append(Annotated(name, *SHREC22.load(folder / f"{name}.txt"), spans))
     return streams
 
 
@@ -74,16 +64,12 @@ def load_shrec21(split: Split) -> list[Annotated]:
     training = "training_set/annotations_revised_training.txt"
     root = dataset_folder("shrec21", training, "https://github.com/univr-VIPS/Shrec21")
     table = root / ("test_set/annotations_revised.txt" if split == "test" else training)
-    positions = [7 * joint + axis for joint in range(20) for axis in range(3)]
     streams = []
     for name, gestures in _streams(table, split):
-        joints = _read_rows(table.parent / "sequences" / f"{name}.txt", positions).reshape(
-            -1, 20, 3
-        )
+        path = table.parent / "sequences" / f"{name}.txt"
         spans = []
         for label, (first, last) in gestures:
             first, last = _SHREC21_REPAIRS.get((first, last), (first, last))
             spans.append(Span(label, first - 1, last - 1))
-        times_ms = np.arange(len(joints)) * (1000 / _SHREC21_FPS)
-        streams.append(Annotated(name, Source(layout="shrec21"), times_ms, joints, tuple(spans)))
+        streams.append(Annotated(name, *SHREC21.load(path), tuple(spans)))
     return streams

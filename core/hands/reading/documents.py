@@ -1,0 +1,129 @@
+"""Recordings in JSON and JSON Lines, the Leap formats among them."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pydantic_core import from_json
+
+from handcue.errors import InputError
+from handcue.hands.frames import FramePacker
+from handcue.hands.leap import is_leap_frame, is_notice
+from handcue.hands.reading.faults import blaming, check_length, numbered_lines, unreadable
+from handcue.hands.reading.given import Given
+from handcue.hands.reading.tables import from_numbers
+from handcue.hands.recording import Recording
+
+_LEAP_ADVICE = (
+    "leap if the sensor lay on the desk, or leap-hmd if it was worn: a Leap recording does not say"
+)
+_NOT_FRAMES = ("configure", "end")
+_FIRST_LINE = re.compile(r"\s*([^\r\n]*)\s*")
+
+
+def from_json_text(text: str, given: Given) -> Recording:
+    first = _FIRST_LINE.match(text)
+    assert first is not None
+    if first.end() == len(text):
+        return _from_document(_parsed(text), given)
+    try:
+        from_json(first[1])
+    except ValueError:
+        return _from_document(_parsed(text), given)
+    lines = numbered_lines(text)
+    if first[1].startswith("["):
+        return _from_document([_parsed_line(*line) for line in lines.items()], given)
+    return _from_messages(lines, given)
+
+
+def _from_messages(lines: Mapping[int, str], given: Given) -> Recording:
+    """Line by line, so that only one frame is ever held as Python objects."""
+    packer, packed = None, []
+    for number, line in lines.items():
+        with blaming(f"line {number}"):
+            message = _parsed(line)
+            kind = _kind(message)
+            if packer is None:
+                source = given.source(message if kind == "start" else {}, _advice(message))
+                packer = FramePacker(source)
+                if kind == "start":
+                    continue
+            if kind not in _NOT_FRAMES and (frame := packer.pack(message)):
+                packed.append(frame)
+    check_length(len(packed))
+    return Recording(source, b"".join(packed), len(packed))
+
+
+def _from_document(document: Any, given: Given) -> Recording:
+    body = document if isinstance(document, dict) else {"frames": document}
+    frames = body.get("frames")
+    if not isinstance(frames, list):
+        frames = [body] if "hands" in body else body.get("data")
+    if body.get("type") == "start" or is_notice(body):
+        frames = frames or []
+    elif isinstance(frames, list) and frames and _kind(frames[0]) == "start":
+        body, frames = frames[0], [one for one in frames[1:] if _kind(one) not in _NOT_FRAMES]
+    if not isinstance(frames, list):
+        raise unreadable("JSON must be a list of frames, or an object with a list `frames`.")
+    check_length(len(frames))
+    if isinstance(frames[0], list) and "timestamp" in frames[0]:
+        frames = _from_playback(frames)
+    if isinstance(frames[0], list):
+        try:
+            values = np.array(frames, float)
+        except (TypeError, ValueError, OverflowError):
+            raise unreadable(
+                "An array must be frames × joints × 3 numbers, with no gaps. Where the hand is "
+                "lost, fill its joints with null."
+            ) from None
+        return from_numbers(values, given, body)
+    recording = Recording.from_frames(given.source(body, _advice(frames[0])), frames)
+    check_length(recording.n_frames)
+    return recording
+
+
+def _from_playback(rows: list[Any]) -> list[dict[str, Any]]:
+    """leapjs-playback's format 2: the first row names the fields, and the rest hold values."""
+    schema, *frames = rows
+    check_length(len(frames))
+    try:
+        return [_named(schema, values) for values in frames]
+    except (TypeError, ValueError, AttributeError, IndexError, KeyError):
+        raise unreadable("Its Leap frames do not follow the field names in `frames[0]`.") from None
+
+
+def _named(schema: list[Any], values: list[Any]) -> dict[str, Any]:
+    """A field is a name, `{name: [fields]}` for an object, or `{name: [[fields]]}` for a list."""
+    named = {}
+    for field, value in zip(schema, values, strict=True):
+        if isinstance(field, str):
+            named[field] = value
+            continue
+        ((name, inner),) = field.items()
+        if isinstance(inner[0], list):
+            named[name] = [_named(inner[0], item) for item in value or ()]
+    return named
+
+
+def _kind(message: Any) -> Any:
+    return message.get("type") if isinstance(message, dict) else None
+
+
+def _advice(first_message: Any) -> str:
+    is_leap = is_notice(first_message) or (
+        is_leap_frame(first_message) and "pointables" in first_message
+    )
+    return _LEAP_ADVICE if is_leap else ""
+
+
+def _parsed_line(number: int, line: str) -> Any:
+    with blaming(f"line {number}"):
+        return _parsed(line)
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return from_json(text)
+    except ValueError as error:
+        raise InputError("bad_json", f"Not valid JSON: {error}.") from None

@@ -145,6 +145,26 @@ class FramePacker:
             packed["joints"] = joints
         return packed.tobytes()
 
+    def count(self, packed: bytes) -> int:
+        """The number of frames that a client packed itself, once each is found whole and sound."""
+        offset = n_frames = 0
+        while offset + HEADER.size <= len(packed):
+            t, n_hands = HEADER.unpack_from(packed, offset)
+            if n_hands > MAX_HANDS or not -MAX_TIME_MS < t < MAX_TIME_MS:
+                if n_frames:
+                    break
+                _checked_time(t)
+                raise _too_many_hands(n_hands)
+            offset += HEADER.size + n_hands * self._hand.size
+            n_frames += 1
+        if offset != len(packed) or not n_frames:
+            raise InputError(
+                "bad_frame",
+                f"These {len(packed)} bytes are not whole frames. A binary frame is {HEADER.size} "
+                f"bytes, and for layout {self.layout} {self._hand.size} more for each hand.",
+            )
+        return n_frames
+
     def unpack(self, packed: bytes) -> Iterator[dict[str, Any]]:
         """The frames of the JSON protocol that `packed` holds, without their lost hands."""
         offset = 0
@@ -157,7 +177,7 @@ class FramePacker:
                 offset += self._hand.size
                 if any(values) and math.isfinite(sum(values)):
                     hand: dict[str, Any] = {} if hand_id < 0 else {"id": hand_id}
-                    if side:
+                    if 0 < side < len(SIDES):
                         hand["side"] = SIDES[side]
                     hand["joints"] = [values[i : i + 3] for i in range(0, len(values), 3)]
                     hands.append(hand)

@@ -21,7 +21,7 @@ from handcue.hands.clock import (
     read_clock,
 )
 from handcue.hands.following import HAND, TRACK, leftmost_new_hand, match_hands, spare_slot
-from handcue.hands.frames import MAX_HANDS
+from handcue.hands.frames import MAX_HANDS, NO_ID, SIDES
 from handcue.hands.geometry import is_tracked, rightness
 from handcue.hands.joints import N_JOINTS
 from handcue.hands.layouts import LAYOUTS, Source
@@ -49,6 +49,7 @@ _STREAM = record(
 _BLOCK = 1024
 # A tick within rounding of a frame's time belongs to that frame.
 _SLACK_MS = 1e-3
+_N_SIDES = len(SIDES)
 
 
 class Tracker:
@@ -157,7 +158,9 @@ def _follow(
         n_hands = 0
         for index in range(n_sent):
             hand, hand_at = all_hands[n_hands], hands_at + index * hand_size
-            hand.id, hand.side = words[hand_at], words[hand_at + 1]
+            # A client that packs its own frames may put anything in these two.
+            hand.id, side = max(NO_ID, words[hand_at]), words[hand_at + 1]
+            hand.side = side if 0 < side < _N_SIDES else 0
             _to_canonical(floats[hand_at + 2 :], stream, hand.joints)
             n_hands += is_tracked(hand.joints)
         hands = all_hands[:n_hands]

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from handcue.detector.listening import Listening
 
 File = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A recording: JSON Lines, JSON or SHREC text.")
+    Path, typer.Argument(metavar="FILE", help="A recording: JSON, a table, or .npy.")
 ]
 Layout = Annotated[
     str | None, typer.Option(help="The order and axes of the joints, if the file does not say.")

@@ -161,7 +161,7 @@ TABLES = {
     "two header rows": csv(
         [["", *(c for j in JOINT_NAMES for c in (j, "", ""))], ["t", *"xyz" * 21], *ROWS]
     ),
-    "units row": csv(by_name(NAMED)[:1] + [["ms"] + ["mm"] * 63] + by_name(NAMED)[1:]),
+    "units row": csv(by_name([NAMED[0], ["ms", *["mm"] * 63], *ROWS])),
     "pandas": csv([["", *range(64)], *([i, *row] for i, row in enumerate(ROWS))]),
     "time last": csv([*row[1:], row[0]] for row in ROWS),
     "counter and words": csv([i, row[0], "Links wischen", *row[1:]] for i, row in enumerate(ROWS)),
@@ -172,7 +172,7 @@ TABLES = {
     "thousands": csv(timed(lambda ms: f'"{ms:,}"')),
     "decimal commas": csv(timed(lambda ms: f"{ms / 1000:.3f}"), ";").replace(".", ","),
     "one column of commas": csv(timed(lambda ms: f"{ms / 1000:.2f}".replace(".", ",")), ";"),
-    "titles and gaps": f"\ufeffMy take\nRate,25\n\n{csv(NAMED[:5])}{',' * 63}\n\n{csv(NAMED[5:])}End\n",
+    "titles and gaps": f"\ufeffTake\nHz,25\n\n{csv(NAMED[:5])}{',' * 63}\n\n{csv(NAMED[5:])}End\n",
     "old Mac": csv(NAMED).replace("\n", "\r"),
     "UTF-16": csv(NAMED, "\t").encode("utf-16"),
     "Windows-1252": ("Übung 1\n" + csv(NAMED)).encode("cp1252"),
@@ -220,7 +220,7 @@ def test_two_hands_come_in_columns_or_in_rows(read):
 @pytest.mark.parametrize(
     ("contents", "reason"),
     [
-        (csv([*row, np.sin(row[0])] for row in ROWS), "do not make a hand"),
+        (csv([*row, np.sin(row[0])] for row in ROWS), "not clear which"),
         (csv([np.sin(row[0]), *row[1:], np.cos(row[0])] for row in ROWS), "not clear which"),
         (csv(row[:-1] for row in ROWS), "one is missing"),
         (csv(hand.T.ravel() for hand in MM), "every x, then every y"),

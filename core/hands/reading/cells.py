@@ -150,7 +150,7 @@ def _without_titles(
     lines: dict[int, str], split: Callable[[str], list[str]]
 ) -> tuple[list[int], list[str]]:
     """The numbers of the lines that are frames, and the header's names if there is one."""
-    start, names, header = 0, [], None
+    start, names, header = 0, list[str](), None
     for number, line in islice(lines.items(), _SAMPLE_LINES):
         row = [cell.strip() for cell in split(line.lstrip("# "))]
         filled = list(filter(_is_filled, row))

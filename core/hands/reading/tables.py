@@ -12,7 +12,7 @@ from handcue.hands.reading.contests import SHREC21, Contest, contest_of, layout_
 from handcue.hands.reading.faults import check_length, unreadable
 from handcue.hands.reading.given import Fields, Given
 from handcue.hands.reading.names import is_time, joint_columns, words_of
-from handcue.hands.reading.timing import is_rising, times_in, why_untimed
+from handcue.hands.reading.timing import is_count, is_rising, is_steady, times_in, why_untimed
 from handcue.hands.recording import Recording
 
 _HAND_NAMES = {("hand",), ("side",), ("handedness",), ("hand", "id"), ("hand", "index")}
@@ -41,8 +41,8 @@ def _from_grid(grid: Grid, given: Given, in_file: Fields) -> Recording:
         if contest.seconds is None:
             # The contests write a lost hand as zeros, so an empty row is no frame.
             is_frame = ~np.isnan(grid.values).all(1)
-            times_ms = np.full(len(is_frame), np.nan)
-            times_ms[is_frame] = given.even_times(is_frame.sum(), contest.fps)
+            times_ms = np.full(len(grid.values), np.nan)
+            times_ms[is_frame] = given.even_times(int(is_frame.sum()), contest.fps)
         else:
             times_ms = _times(grid, [contest.seconds], given, in_file)
         return _recording(grid, source, hands, times_ms)
@@ -75,27 +75,27 @@ def _times(grid: Grid, clocks: Sequence[int], given: Given, in_file: Fields) -> 
 
 
 def _unnamed_joints(grid: Grid, source: Source) -> list[int]:
-    """The run of columns that leaves only clocks, counters and constants on either side."""
+    """The run of columns that leaves only a clock, counters and constants on either side."""
     n_columns, rows = 3 * source.n_joints, grid.values
     filled = [c for c in range(rows.shape[1]) if c not in grid.texts]
     while len(filled) > n_columns and np.isnan(rows[:, filled[0]]).all():
         filled.pop(0)
     n_extra = len(filled) - n_columns
 
-    def is_extra(column: int) -> bool:
-        values = rows[np.isfinite(rows[:, column]), column]
-        return is_rising(values) or bool((values == values[:1].round()).all())
+    def are_extra(columns: list[int]) -> bool:
+        rest = [rows[:, column] for column in columns if not is_count(rows[:, column])]
+        return len(rest) < 2 and all(map(is_steady, rest))
 
     runs = [
         filled[lead : lead + n_columns]
         for lead in range(n_extra + 1 if n_extra <= _MOST_EXTRA_COLUMNS else 0)
-        if all(map(is_extra, filled[:lead] + filled[lead + n_columns :]))
+        if are_extra(filled[:lead] + filled[lead + n_columns :])
     ]
     if not runs:
         raise unreadable(
             f"Its rows have {len(filled)} numbers, and layout {source.layout} takes {n_columns}: "
-            f"x, y, z of {source.n_joints} joints. "
-            + (f"It is not clear which they are. {_NAME_THEM}" if n_extra > 0 else "")
+            f"x, y, z of {source.n_joints} joints."
+            + (f" It is not clear which they are. {_NAME_THEM}" if n_extra > 0 else "")
         )
     # In the right order, each joint lies close to the next.
     run = min(runs, key=lambda run: _stride(rows[:, run].reshape(len(rows), -1, 3)))

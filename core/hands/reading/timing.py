@@ -16,9 +16,31 @@ _LEAST_STEP_MS = 2.5
 _COUNTER_STEP = 6
 
 
+def _steps(values: Array) -> Array:
+    return np.diff(values[np.isfinite(values)])
+
+
+def is_count(values: Array) -> bool:
+    """Whether `values` (n,) number the frames, or are all one whole number."""
+    steps = _steps(values)
+    is_whole = not (values[np.isfinite(values)] % 1).any()
+    return is_whole and (not steps.any() or (is_rising(values) and _usual(steps) < _COUNTER_STEP))
+
+
+def is_steady(values: Array) -> bool:
+    """Whether `values` (n,) rise as evenly as a clock, which a moving hand's coordinates do not."""
+    steps = _steps(values)
+    if not (len(steps) and is_rising(values)):
+        return not len(steps)
+    return bool((np.abs(np.log2(steps[steps > 0] / _usual(steps))) < 1.2).mean() >= 0.7)
+
+
+def _usual(steps: Array) -> float:
+    return float(np.median(steps[steps > 0]))
+
+
 def is_rising(values: Array) -> bool:
-    """Whether `values` (n,) could be a clock or a counter, which a coordinate seldom could."""
-    steps = np.diff(values[np.isfinite(values)])
+    steps = _steps(values)
     return bool((steps < 0).sum() <= len(steps) / 20 and (steps > 0).sum() >= len(steps) / 3)
 
 
@@ -28,13 +50,13 @@ def times_in(grid: Grid, columns: Sequence[int]) -> Array | None:
         times = grid.values[:, column]
         words = words_of(grid.names[column]) if grid.names else ()
         unit_ms = next((UNITS_MS[word] for word in words if word in UNITS_MS), None)
-        steps = np.diff(times[np.isfinite(times)])
+        steps = _steps(times)
         if column in grid.texts or not is_rising(times):
             continue
         if not len(steps):
             return grid.numbers([column])[:, 0] * (unit_ms or 1)
-        step = float(np.median(steps[steps > 0]))
-        if unit_ms is None and step < _COUNTER_STEP and not (steps % 1).any():
+        step = _usual(steps)
+        if unit_ms is None and is_count(times):
             continue
         fitting = [ms for ms in UNITS_MS.values() if _LEAST_STEP_MS <= step * ms <= BRIDGE_MS]
         if unit_ms is not None and fitting and fitting[0] != unit_ms:

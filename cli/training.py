@@ -2,11 +2,13 @@
 
 import json
 import shlex
+import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from handcue.cli import options
 from handcue.cli.output import print_table
 from handcue.errors import InputError
 
@@ -15,8 +17,16 @@ def train(
     recipe: Annotated[
         str | None, typer.Argument(metavar="[RECIPE]", help="Leave it out to list the recipes.")
     ] = None,
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Your own recordings, in place of a recipe."),
+    ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The checkpoint. Default: runs/RECIPE.pt.")
+        Path | None,
+        typer.Option(
+            metavar="PATH",
+            help="The checkpoint (runs/RECIPE.pt), or with --data the bundle (runs/FOLDER).",
+        ),
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="In place of the recipe's.")] = None,
     steps: Annotated[int | None, typer.Option(help="In place of the recipe's.")] = None,
@@ -26,11 +36,31 @@ def train(
     ] = None,
     device: Annotated[str, typer.Option(help="A torch device, such as cuda.")] = "cpu",
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,
+    start: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="BUNDLE", help="With --data: start from these weights."),
+    ] = None,
+    layout: options.Layout = None,
+    mirrored: options.Mirrored = None,
+    image_size: options.ImageSize = None,
+    fps: options.Fps = None,
 ) -> None:
-    """Train a recipe, and save a checkpoint."""
+    """Train a recipe to a checkpoint, or your own recordings to a bundle."""
     from handcue.model.training import trainer
     from handcue.model.training.recipes import RECIPES, recipe_named
 
+    settings = dict(map(_setting, changes or ()))
+    settings |= {name: v for name, v in {"seed": seed, "steps": steps}.items() if v is not None}
+    source = options.source_fields(layout, mirrored, image_size)
+    if data is not None:
+        if recipe or resume:
+            raise InputError("bad_option", "--data takes neither a recipe nor --resume.")
+        _check_device(device)
+        bundle = out or Path("runs", data.resolve().name)
+        _train_own(data, source, fps, start, settings, device, bundle)
+        return
+    if any(value is not None for value in (start, fps, *source.values())):
+        raise InputError("bad_option", "--from, --fps and the layout's options go with --data.")
     if recipe is None:
         rows = [
             (name, ", ".join(known.model_dump().get("data", ())), str(known.steps))
@@ -38,8 +68,6 @@ def train(
         ]
         print_table(("recipe", "data", "steps"), rows, n_left=2)
         return
-    settings = dict(map(_setting, changes or ()))
-    settings |= {name: v for name, v in {"seed": seed, "steps": steps}.items() if v is not None}
     chosen = recipe_named(recipe, settings)
     _check_device(device)
     path = out or Path("runs", f"{recipe}.pt")
@@ -50,6 +78,53 @@ def train(
         ["handcue", "export", str(path), "--out", f"{path.with_suffix('')}-bundle"]
     )
     typer.echo(f"Saved {path}. Next: {command}")
+
+
+def _train_own(
+    folder: Path,
+    source: dict[str, Any],
+    fps: float | None,
+    start: Path | None,
+    settings: dict[str, Any],
+    device: str,
+    out: Path,
+) -> None:
+    from handcue.exporters.bundle import check_replaceable, export_bundle
+    from handcue.model.datasets.own import load_own
+    from handcue.model.training import trainer
+    from handcue.model.training.own_report import REPORT_FILE, report
+    from handcue.model.training.own_task import own_recipe
+    from handcue.model.training.own_weights import Start
+    from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
+
+    check_replaceable(out)
+    data = load_own(folder, source, fps)
+    recipe = own_recipe(data, Start.load(start or DEFAULT_BUNDLE), settings)
+    people = ", ".join(data.people_held_out)
+    typer.echo(
+        f"Learning {', '.join(data.labels)} from {len(data.train)} files. Checking on "
+        f"{len(data.validation)} others, {f'those of {people}' if people else 'drawn at random'}."
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        export_bundle([trainer.train(recipe, Path(scratch, "own.pt"), device)], out)
+    figures = report(Bundle.load(out), data)
+    text = json.dumps(figures, indent=2, ensure_ascii=False)
+    (out / REPORT_FILE).write_text(text + "\n", encoding="utf-8")
+    _print_report(figures)
+    typer.echo(f"Saved {out / REPORT_FILE}. Next: handcue serve --model {shlex.quote(str(out))}")
+
+
+def _print_report(figures: dict[str, Any]) -> None:
+    columns = ["trained_on", "checked_on", "detected", "false_positives", "classified"]
+    columns = [name for name in columns if figures["overall"][name] is not None]
+    kinds = {True: "pose", False: "movement", None: ""}
+    rows = [
+        (label, kinds[counts.get("held")], *(str(counts[name]) for name in columns))
+        for label, counts in (*figures["labels"].items(), ("all", figures["overall"]))
+    ]
+    print_table(("label", "kind", *(name.replace("_", " ") for name in columns)), rows, n_left=2)
+    rate = figures["synthetic_false_alarms_per_minute"]
+    typer.echo(f"False alarms a minute on a synthetic hand that makes no gesture: {rate:g}")
 
 
 def export(

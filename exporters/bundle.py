@@ -15,7 +15,9 @@ from handcue.exporters.graph import export_graph
 from handcue.hands.synthetic import perform
 from handcue.hands.tracks import stretched
 from handcue.model.networks.network import GraphSpec
+from handcue.model.networks.streaming import StreamingNetwork
 from handcue.model.training.checkpoint import Checkpoint
+from handcue.model.training.own_weights import save_weights
 from handcue.runtime.bundle import MANIFEST_FILE, digest
 from handcue.runtime.eigen import EigenRoute
 from handcue.runtime.graph import Graph
@@ -33,20 +35,29 @@ def export_bundle(checkpoints: Sequence[Checkpoint], folder: Path) -> dict[str, 
 
     Returns each graph's largest difference from torch. On any fault `folder` is left as it was.
     """
-    if folder.exists() and any(folder.iterdir()) and not (folder / MANIFEST_FILE).exists():
-        raise BundleError("exists", f"{folder} holds something other than a bundle.")
+    check_replaceable(folder)
     manifest = _merged(checkpoints)
-    graphs = {name: spec for one in checkpoints for name, spec in one.network().graphs().items()}
+    networks = [checkpoint.network() for checkpoint in checkpoints]
+    graphs = {name: spec for network in networks for name, spec in network.graphs().items()}
     with tempfile.TemporaryDirectory() as scratch:
         paths = {name: Path(scratch, f"{name}.onnx") for name in graphs}
         differences = {name: export_checked(spec, paths[name]) for name, spec in graphs.items()}
         digests = {path.name: digest(path) for path in paths.values()}
         text = manifest.model_copy(update={"sha256": digests}).model_dump_json(indent=2)
         Path(scratch, MANIFEST_FILE).write_text(text + "\n", encoding="utf-8")
+        for network in networks:
+            if isinstance(network, StreamingNetwork):
+                save_weights(network, Path(scratch))
         folder.mkdir(parents=True, exist_ok=True)
         for path in Path(scratch).iterdir():
             shutil.copyfile(path, folder / path.name)
     return differences
+
+
+def check_replaceable(folder: Path) -> None:
+    is_free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+    if not (is_free or (folder / MANIFEST_FILE).exists()):
+        raise BundleError("exists", f"{folder} holds something other than a bundle.")
 
 
 def _merged(checkpoints: Sequence[Checkpoint]) -> Manifest:

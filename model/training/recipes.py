@@ -48,13 +48,16 @@ RECIPES: dict[str, Recipe] = {
         batch_size=192,
     ),
     "default-match": MatchRecipe(
-        families=1500,
+        families=1200,
         data=("shrec22", "shrec21"),
-        variation=Variation(tempo=0.18, viewpoint=7, wrist=8, reach=0.2, anatomy=1.0, camera=0.05),
+        variation=Variation(tempo=0.2, viewpoint=8, wrist=10, reach=0.2, anatomy=1.0, camera=0.05),
+        glitches=0.6,
+        real_classes=40,
+        negatives=80,
         learning_rate=5e-3,
-        steps=5000,
-        batch_size=32,
-        validations=5,
+        steps=6500,
+        batch_size=16,
+        validations=13,
     ),
     **{
         name: StreamRecipe(
@@ -105,8 +108,13 @@ def recipe_named(name: str, changes: Mapping[str, Any] = {}) -> Recipe:
     if name not in RECIPES:
         raise InputError("unknown_recipe", f"No recipe {name!r}; use one of {', '.join(RECIPES)}.")
     settings = RECIPES[name].model_dump(mode="json")
+    return validated(type(RECIPES[name]), with_changes(settings, changes))
+
+
+def with_changes(settings: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    settings = dict(settings)
     for key, value in changes.items():
         outer, _, inner = key.partition(".")
         is_nested = inner and isinstance(settings.get(outer), dict)
         settings |= {outer: settings[outer] | {inner: value}} if is_nested else {key: value}
-    return validated(type(RECIPES[name]), settings)
+    return settings

@@ -28,7 +28,7 @@ from handcue.runtime.manifest import Manifest, StreamSpec, Thresholds
 
 _VALIDATION_BATCHES, _VALIDATION_BATCH_SIZE = 4, 96
 # A pose may be held for any time; it should not take longer to fire for that.
-_LONGEST_MS = 1800
+LONGEST_MS = 1800
 
 
 class StreamRecipe(Recipe):
@@ -130,7 +130,7 @@ class StreamTask(Task):
                 hindsight=recipe.hindsight,
                 held=held,
                 durations_ms={
-                    label: min(_LONGEST_MS, 1000 * ticks / RATE_HZ)
+                    label: min(LONGEST_MS, 1000 * ticks / RATE_HZ)
                     for label, ticks in self._training_corpus.median_ticks.items()
                 },
             ),

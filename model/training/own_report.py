@@ -1,0 +1,80 @@
+"""How a bundle does on the recordings that were held out, through the detector that serves it."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from handcue.detector.classify import classify
+from handcue.detector.listening import Listening
+from handcue.detector.offline import detect
+from handcue.hands.layouts import Source
+from handcue.hands.recording import Recording
+from handcue.hands.synthetic import improvise
+from handcue.labels import NONE
+from handcue.model.datasets.annotated import Span
+from handcue.model.datasets.own import OwnData, counts_of
+from handcue.model.scoring.detection import Prediction, Tally
+from handcue.runtime.bundle import Bundle
+
+REPORT_FILE = "report.json"
+# An event counts if it comes during its gesture, or this soon after.
+_LATE_MS = 700
+_IDLE_MINUTES = 5
+_FOREVER_MS = 1e15
+
+
+def report(bundle: Bundle, data: OwnData) -> dict[str, Any]:
+    tally, named = Tally(), Counter[tuple[str, str]]()
+    mistakes = []
+    for own in data.validation:
+        found = detect(bundle, own.recording, Listening())
+        spans = [
+            Span(label, *np.clip([start, end], -_FOREVER_MS, _FOREVER_MS).astype(int).tolist())
+            for label, start, end in own.marks
+        ]
+        events = [Prediction(one.label, int(one.start), int(one.end), int(one.t)) for one in found]
+        tally.add(spans, events, _is_in_time)
+        if own.is_clip and own.marks:
+            named[spans[0].label, classify(bundle, own.recording, Listening()).label or NONE] += 1
+        truth, fired = [span.label for span in spans], [one.label for one in found]
+        if truth != fired:
+            mistakes.append({"file": own.name, "truth": truth, "events": fired})
+    assert bundle.manifest.stream is not None
+    n_trained = counts_of(data.train)
+    return {
+        "people_held_out": data.people_held_out,
+        "files_held_out": [own.name for own in data.validation],
+        "overall": _figures(tally, named) | {"trained_on": n_trained.total()},
+        "labels": {
+            label: _figures(tally.of_label(label), named, label)
+            | {"trained_on": n_trained[label], "held": label in bundle.manifest.stream.held}
+            for label in data.labels
+        },
+        "synthetic_false_alarms_per_minute": _false_alarms_per_minute(bundle),
+        "mistakes": mistakes,
+    }
+
+
+def _is_in_time(truth: Span, event: Prediction) -> bool:
+    return truth.first <= event.decided <= truth.last + _LATE_MS
+
+
+def _figures(
+    tally: Tally, named: Counter[tuple[str, str]], label: str | None = None
+) -> dict[str, int | None]:
+    n_right = sum(
+        n for (truth, said), n in named.items() if truth == said and label in (None, said)
+    )
+    return {
+        "checked_on": tally.n_gestures,
+        "detected": len(tally.hits),
+        "false_positives": len(tally.false_positives),
+        "classified": n_right if named else None,
+    }
+
+
+def _false_alarms_per_minute(bundle: Bundle) -> float:
+    takes = [improvise(np.random.default_rng([7, i]), 60, ()) for i in range(_IDLE_MINUTES)]
+    recordings = [Recording.from_array(Source.canonical(), t.joints, t.times_ms) for t in takes]
+    return sum(len(detect(bundle, one, Listening())) for one in recordings) / _IDLE_MINUTES

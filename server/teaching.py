@@ -8,7 +8,6 @@ from typing import Annotated, Any, TypeVar
 from urllib.parse import quote
 
 from fastapi import APIRouter, Path, Request, Response
-from pydantic import BaseModel
 from pydantic_core import to_json
 from starlette.convertors import PathConvertor, register_url_convertor
 
@@ -17,7 +16,6 @@ from handcue.hands.frames import parse_json
 from handcue.server.messages import ExamplesBody, HandTrack, SetBody, TaughtSetInfo
 from handcue.server.openapi import FAULTS, TAKES_EXAMPLES, TAKES_SET, TAKES_SET_FILE
 from handcue.server.sets import Sets
-from handcue.server.upload import upload_in
 from handcue.server.upload import upload_in
 from handcue.store.set_file import MAX_FILE_BYTES
 from handcue.taught.encoding import match_spec
@@ -34,10 +32,6 @@ MAX_BODY_BYTES = 32 * 2**20
 _THREADS = 2
 _LABEL = "/{name}/gestures/{label:text}"
 _EXAMPLE = _LABEL + "/examples/{id}"
-
-
-class _NoOptions(BaseModel):
-    """An upload of examples has only the fields that describe its files."""
 
 
 class _Text(PathConvertor):
@@ -61,14 +55,10 @@ def teaching_router(sets: Sets) -> APIRouter:
         """Add examples, creating set and label. The label `none` teaches movement to ignore."""
         text = await _body(request, MAX_BODY_BYTES)
         upload = await upload_in(request, text)
-        upload = await upload_in(request, text)
 
         def work() -> Taught:
             if upload:
                 upload.check_fields()
-                return library.teach(name, label, upload.recordings())
-            if upload:
-                upload.options(_NoOptions)
                 return library.teach(name, label, upload.recordings())
             body = validated(ExamplesBody, _fields(text, "`layout` and `examples`"))
             return library.teach(name, label, body.recordings())

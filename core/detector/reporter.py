@@ -88,7 +88,7 @@ class Reporter:
                 position=self._position(outcome["ended_at"]),
                 travel=(x, y, z),
                 turn=round(float(outcome["turn"]), 1),
-                start=gesture.start,
+                start=min(gesture.start, float(round(outcome["ended_start"]))),
                 end=min(t, max(gesture.start, float(round(outcome["ended_end"])))),
                 t=t,
             )

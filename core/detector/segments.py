@@ -2,7 +2,7 @@
 
 Only a critical point of the TDN, or the hand's coming or going, opens or closes a segment. Inside
 a segment each label gathers evidence from its scores, and the first to have enough fires. A
-segment fires at most once. One that closes unfired fires then, if a label led it throughout.
+segment fires at most once. One that closes unfired fires then, if a movement led it throughout.
 """
 
 from typing import Any
@@ -17,8 +17,11 @@ _RELEASE_MS = 400.0
 _RELEASED_BELOW = 0.3
 # A segment with a lower mean score for "no gesture" is a gesture, though its label is not yet sure.
 _MOSTLY_NONE = 0.4
-# To fire as its segment closes, a label needs this many times its usual evidence, at a low floor.
-_LAST_CHANCE, _LAST_CHANCE_FLOOR = 15.0, 0.4
+# To fire as its segment closes, a movement must have led by this much a step, above a low floor.
+# A quick one is over before it can gather evidence. A held gesture has no such excuse.
+_LAST_CHANCE_LEAD, _LAST_CHANCE_FLOOR = 0.15, 0.4
+# Each boundary is only known to a step or so, which would cut the ends off a brief gesture.
+_SHORTEST_STEPS = 5
 _TURN = 3
 
 SEGMENT = record(
@@ -29,7 +32,7 @@ SEGMENT = record(
     ("fired", "i8"),  # the column of the label that fired, or 0
     ("last_fired", "i8"),
     ("leader", "i8"),  # the label that has been ahead for most of the segment
-    ("lead", "f8"),  # by how much; 1 is enough to fire at the close
+    ("lead", "f8"),
     ("lead_score", "f8"),
     ("noneness", "f8"),  # below zero if the segment looks like a gesture
     ("fired_tick", "f8"),
@@ -147,11 +150,14 @@ def cut_if_critical(
         return True
     at = max(segment.opened_at, segment.n_steps - int(lag + 0.5))
     outcome.is_critical = True
-    if is_gesture and not segment.fired and segment.lead > 1:
+    n_steps = (boundary - segment.start) / rules.step_ms
+    if not segment.fired and segment.lead > _LAST_CHANCE_LEAD * max(2.0, n_steps - 0.5):
         segment.fired = segment.last_fired = segment.leader
         segment.fired_tick = segment.held_tick = boundary
         outcome.late_confidence = segment.lead_score
-    close_segment(segment, boundary - rules.tick_ms, at, outcome)
+    margin = max(0.0, _SHORTEST_STEPS + 0.5 - n_steps) / 2 * rules.step_ms if trailing else 0.0
+    segment.start -= margin
+    close_segment(segment, boundary - rules.tick_ms + margin, at, outcome)
     open_segment(segment, boundary, at, evidence)
     return True
 
@@ -194,8 +200,8 @@ def weigh_scores(
     best = 0
     for label in range(1, len(scores)):
         if roles[label].is_listed and label != barred:
-            if scores[label] > _LAST_CHANCE_FLOOR and roles[label].enough > 0:
-                _vote(segment, label, scores[label], roles[label].enough)
+            if scores[label] > _LAST_CHANCE_FLOOR and not roles[label].is_held:
+                _vote(segment, label, scores[label])
             evidence[label] = max(0.0, evidence[label] + scores[label] - rules.floor)
             if evidence[label] > roles[label].enough and (not best or scores[label] > scores[best]):
                 best = label
@@ -214,20 +220,9 @@ def fire(segment: Any, column: int, tick: float, confidence: float, outcome: Any
 
 
 @compiled
-def _vote(segment: Any, label: int, score: float, enough: float) -> None:
+def _vote(segment: Any, label: int, score: float) -> None:
     """A running majority vote, which needs no tally for each label."""
-    weight = (score - _LAST_CHANCE_FLOOR) / (_LAST_CHANCE * enough)
-    segment.lead += weight if label == segment.leader else -weight
-    if segment.lead < 0:
-        segment.leader, segment.lead, segment.lead_score = label, -segment.lead, 0.0
-    if label == segment.leader:
-        segment.lead_score = max(segment.lead_score, score)
-
-
-@compiled
-def _vote(segment: Any, label: int, score: float, enough: float) -> None:
-    """A running majority vote, which needs no tally for each label."""
-    weight = (score - _LAST_CHANCE_FLOOR) / (_LAST_CHANCE * enough)
+    weight = score - _LAST_CHANCE_FLOOR
     segment.lead += weight if label == segment.leader else -weight
     if segment.lead < 0:
         segment.leader, segment.lead, segment.lead_score = label, -segment.lead, 0.0

@@ -102,7 +102,7 @@ class ClipTask(Task):
         clips = self.everything if self.is_refitting(step) else self.training
         joints, seconds, columns = self.draw(clips, recipe.batch_size)
         votes = network.votes(network.prepare(joints, seconds))
-        targets = (columns - (not network.has_none)).repeat(len(votes))
+        targets = (columns - int(not network.has_none)).repeat(len(votes))
         return functional.cross_entropy(
             votes.flatten(0, 1), targets, label_smoothing=recipe.smoothing
         )

@@ -128,7 +128,7 @@ def test_streams_are_learnt_from_their_spans_whatever_the_labels(streams, start)
         ("file,label,start,end\n0.json,a,1200,1900", "line 2: .* seconds"),
         ("file,label,start,end\n0.json,a,1,5,2,5", "more cells"),
         ("file,label,start,end\n0.json,a,1,3\n0.json,b,2,4", "overlap"),
-        ("file,label,start,end\n9.json,a,1,3", r"9\.json: No such file"),
+        ("file,label,start,end\n9.json,a,1,3", "line 2: No file '9"),
         ("file,label,start,end\n0.json,a,1,3", "Too few recordings of 'a'"),
         ("file,label,start,end\n0.json,,,", "holds no gestures"),
     ],

@@ -92,7 +92,10 @@ def _clips(folder: Path, source: Fields, fps: float | None) -> Iterator[Own]:
 def _streams(folder: Path, source: Fields, fps: float | None) -> Iterator[Own]:
     by_file = defaultdict(list)
     for line, row in _rows(folder / SPANS_FILE):
-        by_file[row["file"].replace("\\", "/")].append((line, row))
+        name = row["file"].replace("\\", "/")
+        if not (folder / name).is_file():
+            raise _bad(f"{folder / SPANS_FILE}: line {line}: No file {name[:80]!r} is beside it.")
+        by_file[name].append((line, row))
     for name, rows in by_file.items():
         recording = read_recording(folder / name, source, fps)
         times = [frame["t"] for frame in recording.frames()]

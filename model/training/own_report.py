@@ -20,6 +20,7 @@ from handcue.runtime.bundle import Bundle
 REPORT_FILE = "report.json"
 # An event counts if it comes during its gesture, or this soon after.
 _LATE_MS = 700
+_REST_STEP_MS = 50
 _IDLE_MINUTES = 5
 _FOREVER_MS = 1e15
 
@@ -28,7 +29,9 @@ def report(bundle: Bundle, data: OwnData) -> dict[str, Any]:
     tally, named = Tally(), Counter[tuple[str, str]]()
     mistakes = []
     for own in data.validation:
-        found = detect(bundle, own.recording, Listening())
+        found = detect(
+            bundle, _with_rest(own.recording) if own.is_clip else own.recording, Listening()
+        )
         spans = [
             Span(label, *np.clip([start, end], -_FOREVER_MS, _FOREVER_MS).astype(int).tolist())
             for label, start, end in own.marks
@@ -54,6 +57,15 @@ def report(bundle: Bundle, data: OwnData) -> dict[str, Any]:
         "synthetic_false_alarms_per_minute": _false_alarms_per_minute(bundle),
         "mistakes": mistakes,
     }
+
+
+def _with_rest(clip: Recording) -> Recording:
+    """A clip may be cut close, but a live hand is there before its gesture and after it."""
+    frames = list(clip.frames())
+    waits = range(_REST_STEP_MS, _LATE_MS, _REST_STEP_MS)
+    before = [frames[0] | {"t": frames[0]["t"] - ms} for ms in reversed(waits)]
+    after = [frames[-1] | {"t": frames[-1]["t"] + ms} for ms in waits]
+    return Recording.from_frames(clip.source, [*before, *frames, *after])
 
 
 def _is_in_time(truth: Span, event: Prediction) -> bool:

@@ -24,6 +24,8 @@ from handcue.model.training.thresholds import FOR_STRANGERS
 from handcue.runtime.manifest import Manifest, StreamSpec, Thresholds
 
 OWN = "own"
+# A few recordings are too few to choose thresholds on, and leave a network less sure of itself.
+_THRESHOLDS = FOR_STRANGERS.model_copy(update={"floor": 0.7})
 # Each clip is staged afresh until there are about this many scenes.
 _SCENES = 300
 # In ticks: the other movement put before and after a clip.
@@ -39,8 +41,7 @@ class OwnRecipe(StreamRecipe):
     synthetic_minutes: float = 40
     # A mirror might turn one of the user's gestures into another.
     variation: Variation = Variation(tempo=0.25, reach=0.25, anatomy=1.2, mirrored=0)
-    # A few recordings are too few to choose thresholds on.
-    thresholds: Thresholds | None = FOR_STRANGERS
+    thresholds: Thresholds | None = _THRESHOLDS
     crop_steps: int = Field(48, ge=4)
     steps: int = Field(600, gt=0)
     batch_size: int = Field(24, gt=0)
@@ -109,7 +110,7 @@ class OwnTask(StreamTask):
             stream=StreamSpec(
                 rate_hz=RATE_HZ,
                 hop=HOP,
-                thresholds=recipe.thresholds or FOR_STRANGERS,
+                thresholds=recipe.thresholds or _THRESHOLDS,
                 hindsight=recipe.hindsight,
                 held=recipe.held,
                 durations_ms={

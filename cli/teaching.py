@@ -40,7 +40,7 @@ def teach(
     The label `none` teaches movement to ignore.
     """
     from handcue.hands.reader import read_recording
-    from handcue.taught.library import ExampleError
+    from handcue.taught.refusals import ExampleError
 
     source = options.source_fields(layout, mirrored, image_size)
     recordings = [read_recording(file, source, fps) for file in files]

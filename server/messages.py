@@ -13,7 +13,7 @@ from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
 from handcue.store.names import normalised
 from handcue.store.records import MAX_EXAMPLES_PER_LABEL
-from handcue.taught.library import naming_example
+from handcue.taught.refusals import naming_example
 
 Joints = list[tuple[float | None, float | None, float | None]]
 

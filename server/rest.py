@@ -9,19 +9,16 @@ from fastapi.concurrency import run_in_threadpool
 from handcue.detector.classify import Classification, classify
 from handcue.detector.listening import Listening
 from handcue.detector.offline import detect
-from handcue.errors import InputError, validated
-from handcue.hands.frames import parse_json
 from handcue.hands.recording import Recording
 from handcue.runtime.bundle import Bundle
 from handcue.server.messages import (
     Detections,
-    RecordingBody,
-    Selection,
     SetInfo,
     SetList,
     TaughtSetInfo,
 )
 from handcue.server.openapi import FAULTS, TAKES_RECORDING
+from handcue.server.parsing import Parser, selection_and_recording
 from handcue.server.sets import Sets
 from handcue.server.upload import upload_in
 from handcue.taught.taught_set import TaughtSet
@@ -31,6 +28,7 @@ Answer = TypeVar("Answer")
 
 def rest_router(sets: Sets) -> APIRouter:
     router = APIRouter(prefix="/v1", responses=FAULTS)
+    parser = Parser()
 
     async def analyse(
         request: Request,
@@ -40,18 +38,11 @@ def rest_router(sets: Sets) -> APIRouter:
 
         text = await request.body()
         upload = await upload_in(request, text)
+        selection, recording = await parser.run(selection_and_recording, upload or text, len(text))
 
         def work() -> Answer:
-            if upload:
-                selection = upload.options(Selection)
-                bundle, taught = sets[selection.gestures]
-                return analysis(bundle, upload.recording(), selection, taught)
-            fields = parse_json(text)
-            if not isinstance(fields, dict):
-                raise InputError("bad_option", "Send an object with `layout` and `frames`.")
-            body = validated(RecordingBody, fields)
-            bundle, taught = sets[body.gestures]
-            return analysis(bundle, body.recording(), body, taught)
+            bundle, taught = sets[selection.gestures]
+            return analysis(bundle, recording, selection, taught)
 
         return await run_in_threadpool(work)
 

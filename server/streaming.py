@@ -1,13 +1,14 @@
 """The protocol of `/v1/stream`, for one client."""
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from fastapi import WebSocket, WebSocketDisconnect, status
 
-from handcue.errors import InputError, validated
-from handcue.hands.frames import parse_json
+from handcue.errors import HandcueError, InputError, validated
+from handcue.hands.frames import check_message_length, parse_json
 from handcue.server.batching import Batchers
 from handcue.server.faults import fault_of
 from handcue.server.messages import Changed, Configure, Ready, Start, Summary
@@ -15,8 +16,10 @@ from handcue.server.outbox import Outbox
 from handcue.server.sets import GestureSet, Sets
 from handcue.store.errors import StoreError
 
-# After this many messages a stream waits for their batch, which gives the others their turn.
-MESSAGES_PER_TURN = 32
+Read = TypeVar("Read")
+
+# After this many frames a stream waits for their batch, which gives the others their turn.
+FRAMES_PER_TURN = 64
 _START_ADVICE = 'The first message must be like {"type": "start", "layout": "canonical"}.'
 
 
@@ -27,6 +30,7 @@ class Connection:
         self._batchers = batchers
         self._outbox = Outbox(socket)
         self._counts_in_earlier_sets: Counter[str] = Counter()
+        self._n_in_turn = 0
 
     async def run(self) -> None:
         await self._socket.accept()
@@ -79,29 +83,64 @@ class Connection:
     async def _read_until_end(self) -> None:
         receive = self._socket.receive
         while True:
-            for _ in range(MESSAGES_PER_TURN):
-                try:
-                    message = self._decode_or_skip(await receive())
-                    kind = message.get("type", "frame") if type(message) is dict else "frame"
-                    if kind == "frame":
-                        self._batcher.engine.put(self._stream, message)
-                        self._batcher.schedule()
-                    elif kind == "end":
-                        return
-                    elif kind == "configure":
-                        await self._configure(validated(Configure, message))
-                    else:
-                        raise _unexpected(kind)
-                except (InputError, StoreError) as error:
-                    # The events of earlier frames go first.
-                    await self._batcher.settle()
-                    self._outbox.post([fault_of(error)])
-            await self._batcher.settle()
-            await self._outbox.make_room()
+            try:
+                received = await receive()
+                if (packed := received.get("bytes")) is not None:
+                    for piece, n_frames in self._or_skip(self._pieces, packed):
+                        self._batcher.engine.put_packed(self._stream, piece, n_frames)
+                        if self._queued(n_frames):
+                            await self._give_way()
+                    continue
+                message = self._or_skip(_decode, received)
+                kind = message.get("type", "frame") if type(message) is dict else "frame"
+                if type(message) is list and message and type(message[0]) is dict:
+                    await self._put_each(message)
+                elif kind == "frame":
+                    self._batcher.engine.put(self._stream, message)
+                    if self._queued(1):
+                        await self._give_way()
+                elif kind == "end":
+                    return
+                elif kind == "configure":
+                    await self._configure(validated(Configure, message))
+                    await self._give_way()
+                else:
+                    raise _unexpected(kind)
+            except (InputError, StoreError) as error:
+                await self._report(error)
 
-    def _decode_or_skip(self, received: Any) -> Any:
+    def _pieces(self, packed: bytes) -> list[tuple[bytes, int]]:
+        return self._stream.packer.pieces(packed, FRAMES_PER_TURN)
+
+    async def _put_each(self, frames: list[Any]) -> None:
+        self._or_skip(check_message_length, len(frames))
+        for frame in frames:
+            try:
+                self._batcher.engine.put(self._stream, frame)
+            except InputError as error:
+                await self._report(error)
+            if self._queued(1):
+                await self._give_way()
+
+    def _queued(self, n_frames: int) -> bool:
+        """Have a batch run soon. Returns whether this stream has used up its turn."""
+        self._batcher.schedule()
+        self._n_in_turn += n_frames
+        return self._n_in_turn >= FRAMES_PER_TURN
+
+    async def _give_way(self) -> None:
+        self._n_in_turn = 0
+        await self._batcher.settle()
+        await self._outbox.make_room()
+
+    async def _report(self, error: HandcueError) -> None:
+        # The events of earlier frames go first.
+        await self._give_way()
+        self._outbox.post([fault_of(error)])
+
+    def _or_skip(self, read: Callable[[Any], Read], message: Any) -> Read:
         try:
-            return _decode(received)
+            return read(message)
         except InputError:
             self._stream.n_rejected += 1
             raise
@@ -156,7 +195,7 @@ def _decode(received: Any) -> Any:
         return parse_json(text)
     if received["type"] == "websocket.disconnect":
         raise WebSocketDisconnect(received["code"])
-    raise InputError("bad_message", "Send JSON in text messages, not binary ones.")
+    raise InputError("bad_start", _START_ADVICE)
 
 
 def _as_start(message: Any) -> Start:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 from urllib.parse import quote
 
 from fastapi import APIRouter, Path, Request, Response
@@ -12,9 +12,9 @@ from pydantic_core import to_json
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from handcue.errors import InputError, validated
-from handcue.hands.frames import parse_json
 from handcue.server.messages import ExamplesBody, HandTrack, SetBody, TaughtSetInfo
 from handcue.server.openapi import FAULTS, TAKES_EXAMPLES, TAKES_SET, TAKES_SET_FILE
+from handcue.server.parsing import fields_of
 from handcue.server.sets import Sets
 from handcue.server.upload import upload_in
 from handcue.store.set_file import MAX_FILE_BYTES
@@ -60,7 +60,7 @@ def teaching_router(sets: Sets) -> APIRouter:
             if upload:
                 upload.check_fields()
                 return library.teach(name, label, upload.recordings())
-            body = validated(ExamplesBody, _fields(text, "`layout` and `examples`"))
+            body = validated(ExamplesBody, fields_of(text, "`layout` and `examples`"))
             return library.teach(name, label, body.recordings())
 
         return await off_the_loop(work)
@@ -71,7 +71,7 @@ def teaching_router(sets: Sets) -> APIRouter:
         text = await _body(request, MAX_BODY_BYTES) or b"{}"
 
         def work() -> TaughtSetInfo:
-            body = validated(SetBody, _fields(text, "`include`"))
+            body = validated(SetBody, fields_of(text, "`include`"))
             return sets.info_on(library.include(name, body.include))
 
         return await off_the_loop(work)
@@ -143,10 +143,3 @@ async def _body(request: Request, limit: int) -> bytes:
                 "too_large", f"This call takes a body of {limit // 2**20} MiB at most."
             )
     return b"".join(chunks)
-
-
-def _fields(text: bytes, wanted: str) -> dict[str, Any]:
-    fields = parse_json(text)
-    if not isinstance(fields, dict):
-        raise InputError("bad_option", f"Send an object with {wanted}.")
-    return fields

@@ -157,7 +157,7 @@ def test_train_then_export_then_use(tmp_path):
 
 
 def test_train_lists_its_recipes():
-    assert {"default", "tiny"} <= {row.split()[0] for row in handcue("train").splitlines()}
+    assert {"default-stream", "tiny"} <= {row.split()[0] for row in handcue("train").splitlines()}
 
 
 def test_train_without_torch_says_how_to_install_it():

@@ -151,7 +151,7 @@ def test_a_gesture_comes_with_no_further_frame_and_end_flushes_it(server):
         ({"t": 1e12, "hands": []}, "bad_timestamp", "rising", 1),
         ({"hands": []}, "bad_frame", "`t`", 1),
         ([1, 2], "bad_frame", "`hands`", 1),
-        (b"\x00\x01", "bad_message", "text", 1),
+        (b"\x00\x01", "bad_frame", "whole frames", 1),
         (START, "bad_message", "has started", 0),
         ({"type": ["end"]}, "bad_message", "`end`", 0),
         ({"type": "configure", "only": ["circel"]}, "unknown_label", "'circle'", 0),

@@ -7,8 +7,7 @@ import numpy as np
 
 from handcue.arrays import Array
 from handcue.detector.events import Event, Fault, Gesture, GestureEnd, Step, Vector
-from handcue.hands.clock import BRIDGE_MS
-from handcue.hands.frames import SIDES
+from handcue.hands.frames import BRIDGE_MS, SIDES
 from handcue.hands.layouts import Source
 from handcue.hands.tracker import NEXT_STEP, STRAY_TIME, TIME_IN_SECONDS
 from handcue.hands.tracks import SECONDS_ADVICE

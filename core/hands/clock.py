@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from handcue.arrays import compiled, record
+from handcue.hands.frames import BRIDGE_MS
 
-# A hand unseen for this long is gone; shorter gaps are interpolated.
-BRIDGE_MS = 400.0
 # No sensor runs at 2,000 fps for this many frames: the client is counting seconds.
 _TINY_GAP_MS = 0.5
 _TINY_GAPS_IN_A_ROW = 20

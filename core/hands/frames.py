@@ -23,6 +23,10 @@ from handcue.hands.leap import from_leap, is_leap_frame, is_notice
 MAX_HANDS = 4
 # Beyond this a float64 no longer resolves a fraction of a millisecond.
 MAX_TIME_MS = 1e15
+# Two minutes at 30 fps.
+MAX_FRAMES_PER_MESSAGE = 4096
+# A hand unseen for this long is gone; shorter gaps are interpolated.
+BRIDGE_MS = 400.0
 NO_ID = -1
 SIDES = (None, "left", "right")
 
@@ -44,6 +48,11 @@ def parse_json(text: str | bytes) -> Any:
         return from_json(text)
     except ValueError as error:
         raise InputError("bad_json", f"Not valid JSON: {error}. Send one JSON object.") from None
+
+
+def check_message_length(n_frames: int) -> None:
+    if n_frames > MAX_FRAMES_PER_MESSAGE:
+        raise InputError("too_large", f"A message may hold {MAX_FRAMES_PER_MESSAGE} frames.")
 
 
 @cache
@@ -145,25 +154,33 @@ class FramePacker:
             packed["joints"] = joints
         return packed.tobytes()
 
-    def count(self, packed: bytes) -> int:
-        """The number of frames that a client packed itself, once each is found whole and sound."""
-        offset = n_frames = 0
+    def pieces(self, packed: bytes, most: int) -> list[tuple[bytes, int]]:
+        """Check frames that a client packed itself, and cut them into runs of `most` at most.
+
+        Returns each run with its number of frames. Any fault refuses them all.
+        """
+        pieces = []
+        start = offset = n_frames = 0
         while offset + HEADER.size <= len(packed):
             t, n_hands = HEADER.unpack_from(packed, offset)
             if n_hands > MAX_HANDS or not -MAX_TIME_MS < t < MAX_TIME_MS:
-                if n_frames:
+                if offset:
                     break
                 _checked_time(t)
                 raise _too_many_hands(n_hands)
+            if n_frames == most:
+                pieces.append((packed[start:offset], most))
+                start, n_frames = offset, 0
+                check_message_length(most * len(pieces) + 1)
             offset += HEADER.size + n_hands * self._hand.size
             n_frames += 1
-        if offset != len(packed) or not n_frames:
+        if offset != len(packed) or not offset:
             raise InputError(
                 "bad_frame",
                 f"These {len(packed)} bytes are not whole frames. A binary frame is {HEADER.size} "
                 f"bytes, and for layout {self.layout} {self._hand.size} more for each hand.",
             )
-        return n_frames
+        return [*pieces, (packed[start:], n_frames)]
 
     def unpack(self, packed: bytes) -> Iterator[dict[str, Any]]:
         """The frames of the JSON protocol that `packed` holds, without their lost hands."""

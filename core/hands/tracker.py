@@ -11,7 +11,6 @@ import numpy as np
 
 from handcue.arrays import Array, compiled, grown, record
 from handcue.hands.clock import (
-    BRIDGE_MS,
     CLOCK,
     IN_SECONDS,
     JUMPED,
@@ -21,7 +20,7 @@ from handcue.hands.clock import (
     read_clock,
 )
 from handcue.hands.following import HAND, TRACK, leftmost_new_hand, match_hands, spare_slot
-from handcue.hands.frames import MAX_HANDS, NO_ID, SIDES
+from handcue.hands.frames import BRIDGE_MS, MAX_HANDS, NO_ID, SIDES
 from handcue.hands.geometry import is_tracked, rightness
 from handcue.hands.joints import N_JOINTS
 from handcue.hands.layouts import LAYOUTS, Source

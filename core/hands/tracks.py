@@ -7,7 +7,7 @@ import numpy as np
 
 from handcue.arrays import Array
 from handcue.errors import InputError
-from handcue.hands.clock import BRIDGE_MS
+from handcue.hands.frames import BRIDGE_MS
 from handcue.hands.recording import Recording
 from handcue.hands.tracker import FIRST_STEP, NEXT_STEP, Tracker
 

@@ -2,8 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from threading import Lock
 from typing import Self
@@ -18,6 +17,7 @@ from handcue.store.names import label_name, normalised, set_name
 from handcue.store.records import MAX_EXAMPLES_PER_LABEL, Outline, RawExample, check_length
 from handcue.store.store import Store, unknown_example, unknown_set
 from handcue.taught.example import Example
+from handcue.taught.refusals import naming_example
 from handcue.taught.report import Report
 from handcue.taught.taught_set import TaughtSet
 
@@ -238,20 +238,3 @@ class Library:
                 "another name; a taught set can include the labels of default.",
             )
         return name
-
-
-class ExampleError(InputError):
-    """One of several examples is unusable."""
-
-    index = 0
-    reason = ""
-
-
-@contextmanager
-def naming_example(index: int) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        refusal = ExampleError(error.code, f"Example {index}: {error}")
-        refusal.index, refusal.reason = index, error.message
-        raise refusal from None

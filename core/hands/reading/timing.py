@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from handcue.arrays import Array
-from handcue.hands.clock import BRIDGE_MS
+from handcue.hands.frames import BRIDGE_MS
 from handcue.hands.reading.cells import Grid
 from handcue.hands.reading.faults import unreadable
 from handcue.hands.reading.names import UNITS_MS, words_of

@@ -20,11 +20,13 @@ from handcue.detector.classify import Classification
 from handcue.detector.events import Event
 from handcue.detector.listening import Listening
 from handcue.errors import HandcueError
+from handcue.hands.frames import HEADER
 from handcue.hands.recording import Recording
 
 _PATH = "/v1/stream"
 # A leap of the recording's clock is not waited out.
 _LONGEST_PAUSE_S = 2.0
+_MOST_MESSAGE_BYTES = 60_000
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
 
 
@@ -72,8 +74,8 @@ def stream_events(
             socket.send(to_json(start), text=True)
             if (answer := from_json(socket.recv()))["type"] == "error":
                 raise HandcueError(answer["code"], answer["message"])
-            frames = _on_time(recording.frames(), stop) if paced else recording.frames()
-            sender.submit(_send, socket, frames)
+            frames = _packed_frames(recording)
+            sender.submit(_send, socket, _on_time(frames, stop) if paced else _joined(frames))
             while (message := from_json(socket.recv()))["type"] != "summary":
                 if message["type"] != "ready":  # as when the set is taught meanwhile
                     yield _EVENT.validate_python(message)
@@ -114,20 +116,40 @@ def _connected(endpoint: Endpoint) -> ClientConnection:
         ) from None
 
 
-def _send(socket: ClientConnection, frames: Iterable[dict[str, Any]]) -> None:
+def _send(socket: ClientConnection, messages: Iterable[bytes]) -> None:
     # The receiving side reports a closed socket.
     with suppress(ConnectionClosed):
-        for frame in frames:
-            socket.send(to_json(frame), text=True)
+        for message in messages:
+            socket.send(message)
         socket.send('{"type": "end"}')
 
 
-def _on_time(frames: Iterable[dict[str, Any]], stop: threading.Event) -> Iterator[dict[str, Any]]:
+def _packed_frames(recording: Recording) -> Iterator[bytes]:
+    hand_size, start = 8 + 12 * recording.source.n_joints, 0
+    while start < len(recording.packed):
+        end = start + HEADER.size + hand_size * HEADER.unpack_from(recording.packed, start)[1]
+        yield recording.packed[start:end]
+        start = end
+
+
+def _joined(frames: Iterable[bytes]) -> Iterator[bytes]:
+    message = bytearray()
+    for frame in frames:
+        if len(message) + len(frame) > _MOST_MESSAGE_BYTES:
+            yield bytes(message)
+            message.clear()
+        message += frame
+    if message:
+        yield bytes(message)
+
+
+def _on_time(frames: Iterable[bytes], stop: threading.Event) -> Iterator[bytes]:
     due, last_ms = time.monotonic(), None
     for frame in frames:
+        t_ms = HEADER.unpack_from(frame)[0]
         if last_ms is not None:
-            due += min(max(0, frame["t"] - last_ms) / 1000, _LONGEST_PAUSE_S)
-        last_ms = frame["t"]
+            due += min(max(0, t_ms - last_ms) / 1000, _LONGEST_PAUSE_S)
+        last_ms = t_ms
         if stop.wait(max(0, due - time.monotonic())):
             return
         yield frame

@@ -8,6 +8,7 @@ with Client(print, layout="canonical") as client:
 import argparse
 import json
 import os
+import struct
 import sys
 import time
 from collections import deque
@@ -21,6 +22,9 @@ URL = "ws://127.0.0.1:8000/v1/stream"
 STALE_S = 0.5  # an older frame is dropped: a late gesture is worse than a missed one
 RETRY_S = 1
 END = '{"type": "end"}'
+SIDES = {None: 0, "left": 1, "right": 2}
+# The layouts that do not have 21 joints.
+N_JOINTS = {"shrec21": 20, "realsense": 22, "webxr": 25, "openxr": 26, "mrtk": 26, "mrtk3": 26}
 
 
 class Refused(Exception):
@@ -38,7 +42,8 @@ class Client:
         self._on_event, self._url = on_event, url
         self._headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._start = json.dumps({"type": "start", **options})
-        self._waiting, self._news = deque(maxlen=256), Event()
+        self._n_joints = N_JOINTS.get(options.get("layout"), 21)
+        self._waiting, self._news = deque(maxlen=1024), Event()
         self._tried, self._closing, self._failure = Event(), Event(), None
         self._thread = Thread(target=self._run, daemon=True)
 
@@ -57,8 +62,8 @@ class Client:
     def send(self, frame):
         """Queue a frame, as a dict or as JSON text. Never waits for the network."""
         self._raise_failure()
-        text = frame if isinstance(frame, str) else json.dumps(frame)
-        self._waiting.append((time.monotonic(), text))
+        message = frame if isinstance(frame, str) else encoded(frame, self._n_joints)
+        self._waiting.append((time.monotonic(), message))
         self._news.set()
 
     def _raise_failure(self):
@@ -118,14 +123,33 @@ class Client:
                 if lost.is_set():
                     return
                 if self._waiting:
-                    queued_at, text = self._waiting.popleft()
+                    queued_at, message = self._waiting.popleft()
                     if time.monotonic() - queued_at < STALE_S:
-                        socket.send(text)
+                        socket.send(message)
                 elif is_closing:
                     socket.send(END)
                     return
                 else:
                     self._news.wait()
+
+
+def encoded(frame, n_joints):
+    """A binary frame. What does not fit one goes as JSON, for the server to read or explain."""
+    try:
+        t, hands = frame["t"], frame["hands"]
+        if "type" in frame or isinstance(t, bool) or not isinstance(hands, list | tuple):
+            raise TypeError
+        packed = struct.pack("<dI", t, len(hands))
+        for hand in hands:
+            values = [value for x, y, z in hand["joints"] for value in (x, y, z)]
+            hand_id = hand.get("id")
+            if hand_id is not None and hand_id < 0:
+                raise ValueError
+            head = (-1 if hand_id is None else hand_id, SIDES[hand.get("side")])
+            packed += struct.pack(f"<iI{3 * n_joints}f", *head, *values)
+        return packed
+    except (LookupError, TypeError, ValueError, OverflowError, struct.error):
+        return json.dumps(frame)
 
 
 def print_event(event):

@@ -17,12 +17,16 @@ from zipfile import ZipFile
 
 import numpy as np
 import pytest
-from test_layouts import encoded, samples  # noqa: F401
+from test_layouts import encoded
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 from websockets.sync.server import serve
 
-from handcue.cli.client import Endpoint
+from handcue.cli.client import Endpoint, stream_events
+from handcue.detector.listening import Listening
+from handcue.hands.frames import FramePacker
+from handcue.hands.layouts import LAYOUTS, Source
+from handcue.hands.recording import Recording
 from handcue.hands.synthetic import perform
 
 EXAMPLES = Path(__file__).parent.parent / "client_examples"
@@ -71,7 +75,7 @@ class Relay:
 
     def __init__(self, server):
         self.server, self.key = Endpoint(server).socket_url, None
-        self.sent, self.heard, self.clients = [], [], []
+        self.sent, self.heard, self.clients, self.raw = [], [], [], []
         self.flowing = Event()
         self.flowing.set()
 
@@ -86,8 +90,17 @@ class Relay:
             Thread(target=self._pass_back, args=(server, client), daemon=True).start()
             for message in client:
                 self.flowing.wait()
-                self.sent.append(json.loads(message))
+                self.raw.append(message)
+                self.sent += self._decoded(message)
                 server.send(message)
+
+    def _decoded(self, message):
+        if isinstance(message, str):
+            return [json.loads(message)]
+        fields = {
+            name: value for name, value in self.sent[0].items() if name in Source.model_fields
+        }
+        return FramePacker(Source(**fields)).unpack(message)
 
     def _pass_back(self, server, client):
         with suppress(ConnectionClosed):
@@ -181,6 +194,71 @@ def test_the_shared_client_waits_for_a_server_that_is_not_up_yet(example, server
     assert [event["type"] for event in events] == ["ready", "summary"]
 
 
+SEND_EACH = """
+const [client, url, start, frames] = process.argv.slice(1);
+const stream = new (await import(client)).Handcue(url).start(JSON.parse(start));
+await stream.next("ready");
+JSON.parse(frames).forEach((frame) => stream.send(frame));
+await stream.end();
+"""
+
+
+@pytest.fixture(params=["python", pytest.param("javascript", marks=needs("node"))])
+def send_each(request, example, relay):
+    def from_python(start, frames):
+        with example("handcue_client").Client(id, relay.url, **start) as client:
+            for frame in frames:
+                client.send(frame)
+
+    def from_javascript(start, frames):
+        client = (EXAMPLES.parent / "server/page/handcue.js").as_uri()
+        arguments = [client, relay.url, json.dumps(start), json.dumps(frames)]
+        result = run(*NODE, "--input-type=module", "--eval", SEND_EACH, *arguments)
+        assert result.returncode == 0, result.stderr
+
+    return from_python if request.param == "python" else from_javascript
+
+
+def test_clients_pack_each_layout_as_the_server_would(send_each, relay):
+    for layout in LAYOUTS:
+        image = {"mirrored": True, "image_size": [4, 3]} if LAYOUTS[layout].is_image else {}
+        joints = np.random.default_rng(0).random((LAYOUTS[layout].n_joints, 3)).tolist()
+        hands = [{"id": 7, "side": "left", "joints": joints}, {"id": None, "joints": joints}]
+        frames = [{"t": 0.25, "hands": hands}, {"t": 33, "hands": []}]
+        relay.sent.clear()
+        send_each({"layout": layout, **image}, frames)
+        packer = FramePacker(Source(layout=layout, **image))
+        assert relay.raw[-3:-1] == [packer.pack(frame) for frame in frames], layout
+
+
+def test_clients_leave_a_malformed_frame_for_the_server_to_explain(send_each, relay):
+    joints = [[1, 2, 3]] * 21
+    hands = {
+        "but got 26": {"joints": joints + joints[:5]},
+        "Joint 0": {"joints": [[1, 2], [1, 2, 3, 4], *joints[2:]]},
+        "Joint 20": {"joints": [*joints[1:], [1, 2, "3"]]},
+        "`id`": {"id": -1, "joints": joints},
+        "`side`": {"side": "both", "joints": joints},
+        "list of `joints`": None,
+    }
+    frames = {cause: {"t": 0, "hands": [hand]} for cause, hand in hands.items()}
+    frames |= {"`t` must": {"t": "0", "hands": []}, "`hands` must": {"t": 0, "hands": {}}}
+    send_each({"layout": "canonical"}, list(frames.values()))
+    errors = [message["message"] for message in relay.heard if message["type"] == "error"]
+    for cause, error in zip(frames, errors, strict=True):
+        assert cause in error
+
+
+def test_a_fast_replay_sends_many_frames_to_a_message(relay):
+    recording = Recording.from_frames(Source.canonical(), perform(SCRIPT * 2).frames())
+    events = list(stream_events(Endpoint(relay.url), recording, Listening()))
+    assert [event.label for event in events if event.type == "gesture"] == SCRIPT * 2
+    messages = relay.raw[1:-1]
+    assert b"".join(messages) == recording.packed
+    assert all(32_000 < len(message) < 64_000 for message in messages[:-1])
+    assert len(messages) > 1
+
+
 def test_a_stalled_server_does_not_hold_up_the_sensor(example, relay):
     n_frames, padding = 1500, " " * 50_000  # far more than the network's buffers hold
     with example("handcue_client").Client(print, relay.url, layout="canonical") as client:
@@ -242,7 +320,7 @@ def leap_service(frames, controls):
         yield f"{url}/v6.json"
 
 
-def test_the_leap_bridge_forwards_the_real_recording_untouched(relay, samples):  # noqa: F811
+def test_the_leap_bridge_forwards_the_real_recording_untouched(relay, samples):
     frames, relay.key = json.loads((samples / "recording.json").read_text())["data"], KEY
     with leap_service(frames, []) as leap:
         result = python("leap_bridge.py", "--leap", leap, "--url", relay.url, HANDCUE_API_KEY=KEY)
@@ -283,7 +361,7 @@ def hand_model(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def swipe(samples):  # noqa: F811
+def swipe(samples):
     """RGB pictures of a right hand in a mirror image, swiping to its right and then back."""
     from PIL import Image, ImageSequence
 
@@ -494,7 +572,7 @@ def test_the_webxr_example_follows_the_way_that_the_wearer_faces(relay, tmp_path
     relay.assert_all_taken(len(frames))
     assert {hand["side"] for hand in relay.hands} == {"right"}
     made = [frame["hands"][0]["joints"] for frame in frames[1:]]
-    np.testing.assert_allclose([hand["joints"] for hand in relay.hands], made, atol=1e-9)
+    np.testing.assert_allclose([hand["joints"] for hand in relay.hands], made, atol=1e-6)
 
 
 @needs("node")

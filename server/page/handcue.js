@@ -12,6 +12,9 @@ const OPEN = 1;
 const NORMAL_CLOSE = 1000;
 const REFUSED = 1008;
 const CONFIGURABLE = ["gestures", "only", "sensitivity"];
+const SIDES = [null, "left", "right"];
+// The layouts that do not have 21 joints.
+const N_JOINTS = { shrec21: 20, realsense: 22, webxr: 25, openxr: 26, mrtk: 26, mrtk3: 26 };
 
 export class Handcue {
   /** `idle`, `connecting`, `ready`, `reconnecting` or `closed`. */
@@ -100,7 +103,7 @@ export class Handcue {
   /** Sends a frame. With no connection it is dropped, as it would be stale, and false returned. */
   send(frame) {
     if (this.#socket?.readyState !== OPEN || this.#ending) return false;
-    this.#socket.send(JSON.stringify(frame));
+    this.#socket.send(packed(frame, N_JOINTS[this.#options.layout] ?? 21) ?? JSON.stringify(frame));
     return true;
   }
 
@@ -182,6 +185,31 @@ export class Handcue {
   #emit(message) {
     for (const listener of [...(this.#listeners.get(message.type) ?? [])]) listener(message);
   }
+}
+
+/** A binary frame, or null for what does not fit one: the server reads or explains that as JSON. */
+function packed(frame, nJoints) {
+  if (!Number.isFinite(frame?.t) || !Array.isArray(frame.hands) || frame.type) return null;
+  const view = new DataView(new ArrayBuffer(12 + frame.hands.length * (8 + 12 * nJoints)));
+  view.setFloat64(0, frame.t, true);
+  view.setUint32(8, frame.hands.length, true);
+  let at = 8;
+  for (const hand of frame.hands) {
+    const [id, side] = [hand?.id ?? 0, SIDES.indexOf(hand?.side ?? null)];
+    if (!Number.isInteger(id) || id < 0 || id >= 2 ** 31 || side < 0) return null;
+    if (!Array.isArray(hand?.joints) || hand.joints.length !== nJoints) return null;
+    view.setInt32((at += 4), hand.id ?? -1, true);
+    view.setUint32((at += 4), side, true);
+    for (const joint of hand.joints) {
+      const xyz = Array.isArray(joint) ? joint : [joint?.x, joint?.y, joint?.z];
+      if (xyz.length !== 3) return null;
+      for (const value of xyz) {
+        if (typeof value !== "number") return null;
+        view.setFloat32((at += 4), value, true);
+      }
+    }
+  }
+  return view.buffer;
 }
 
 function streamUrl(server) {

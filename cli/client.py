@@ -13,7 +13,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, TypeAdapter
 from pydantic_core import from_json, to_json
-from websockets.exceptions import ConnectionClosed, WebSocketException
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
 from handcue.detector.classify import Classification
@@ -31,10 +31,11 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="t
 
 
 class Endpoint(NamedTuple):
-    """A server's base URL, and one of its sets."""
+    """A server's base URL, one of its sets, and its key."""
 
     url: str
     gestures: str = "default"
+    key: str | None = None
 
     @property
     def socket_url(self) -> str:
@@ -57,7 +58,9 @@ def own_server(model: Path | None) -> Iterator[Endpoint]:
             # Sets are named after their folders, and this name is taken.
             Bundle.load(folder)
             folder = shutil.copytree(folder, Path(scratch, "candidate"))
-        settings = Settings(model=[folder], store=f"sqlite:///{scratch}/sets.db")
+        store = f"sqlite:///{scratch}/sets.db"
+        # The keys in the environment are another server's.
+        settings = Settings(model=[folder], store=store, api_key=None, recognition_key=None)
         with background_server(settings) as url:
             yield Endpoint(url, folder.name)
 
@@ -71,7 +74,9 @@ def stream_events(
     # Sending has its own thread: a server whose events go unread stops reading frames.
     with ThreadPoolExecutor(1) as sender, _connected(endpoint) as socket:
         try:
-            socket.send(to_json(start), text=True)
+            # A full server has closed already, and its reason is waiting to be read.
+            with suppress(ConnectionClosed):
+                socket.send(to_json(start), text=True)
             if (answer := from_json(socket.recv()))["type"] == "error":
                 raise HandcueError(answer["code"], answer["message"])
             frames = _packed_frames(recording)
@@ -107,9 +112,15 @@ def _source_fields(
 
 
 def _connected(endpoint: Endpoint) -> ClientConnection:
+    headers = {"Authorization": f"Bearer {endpoint.key.strip()}"} if endpoint.key else {}
     try:
-        return connect(endpoint.socket_url, compression=None, proxy=None)
+        return connect(
+            endpoint.socket_url, additional_headers=headers, compression=None, proxy=None
+        )
     except (OSError, ValueError, WebSocketException) as error:
+        if isinstance(error, InvalidStatus) and error.response.status_code == 401:
+            advice = "The server needs its key. Give the right one as --key or HANDCUE_API_KEY."
+            raise HandcueError("unauthorized", advice) from None
         raise HandcueError(
             "no_server",
             f"Cannot open {endpoint.socket_url} ({error}). Start `handcue serve`, or check --url.",

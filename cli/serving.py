@@ -36,6 +36,35 @@ def serve(
         Path | None,
         typer.Option(metavar="DIR", help="Serve the page's hand tracker from here, not a CDN."),
     ] = None,
+    api_key: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KEY", help="The key that clients need. Beyond loopback, one is made."
+        ),
+    ] = None,
+    recognition_key: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help="A second key, which only recognises and lists sets."),
+    ] = None,
+    no_auth: Annotated[
+        bool, typer.Option("--no-auth", help="Ask for no key: a gateway in front does that.")
+    ] = False,
+    allow_origin: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="Let this site's pages call. Repeat it for more."),
+    ] = None,
+    max_streams: Annotated[
+        int | None, typer.Option(help="Streams that a worker takes. Default: 600.")
+    ] = None,
+    start_timeout: Annotated[
+        float | None, typer.Option(help="Seconds that a socket has to send start. Default: 10.")
+    ] = None,
+    idle_timeout: Annotated[
+        float | None, typer.Option(help="Seconds that a stream may be silent. Default: 300.")
+    ] = None,
+    log_format: Annotated[
+        str | None, typer.Option(metavar="FORMAT", help="text (the default) or json.")
+    ] = None,
 ) -> None:
     """Serve the WebSocket, the REST API and the webcam page.
 
@@ -56,6 +85,14 @@ def serve(
         "workers": workers,
         "store": store,
         "tracker_assets": tracker_assets,
+        "api_key": api_key,
+        "recognition_key": recognition_key,
+        "no_auth": no_auth or None,
+        "allow_origin": allow_origin or None,
+        "max_streams": max_streams,
+        "start_timeout": start_timeout,
+        "idle_timeout": idle_timeout,
+        "log_format": log_format,
     }
     run.serve(validated(Settings, {name: v for name, v in given.items() if v is not None}))
 
@@ -79,6 +116,9 @@ def demo(
 def replay(
     file: options.File,
     url: Annotated[str | None, typer.Option(help=f"The server. Default: {DEFAULT_URL}.")] = None,
+    key: Annotated[
+        str | None, typer.Option(envvar="HANDCUE_API_KEY", help="The server's key, if it has one.")
+    ] = None,
     gestures: Annotated[
         str | None, typer.Option(metavar="SET", help="The server's set to listen for.")
     ] = None,
@@ -103,7 +143,7 @@ def replay(
         raise InputError("bad_option", "--model starts its own server; drop --url and --gestures.")
     listening = options.listening_for(only, sensitivity)
     recording = read_recording(file, options.source_fields(layout, mirrored, image_size), fps)
-    running = Endpoint(url or DEFAULT_URL, gestures or "default")
+    running = Endpoint(url or DEFAULT_URL, gestures or "default", key)
     with own_server(model) if model else nullcontext(running) as endpoint:
         events = stream_events(endpoint, recording, listening, not fast)
         _print_events(events, next(recording.frames())["t"], as_json)

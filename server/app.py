@@ -1,14 +1,21 @@
 """The ASGI application."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI, WebSocket
+from fastapi.middleware.cors import CORSMiddleware
 
+from handcue.server.access import AccessGuard
+from handcue.server.admission import Admission
 from handcue.server.batching import Batchers
+from handcue.server.bodies import BodyGuard
 from handcue.server.faults import answer_faults
-from handcue.server.messages import Health
 from handcue.server.openapi import DescribedApp
+from handcue.server.origins import LOCAL_ORIGIN
 from handcue.server.page_routes import serve_page
+from handcue.server.probes import probes_router
 from handcue.server.rest import rest_router
 from handcue.server.sets import Sets
 from handcue.server.settings import Settings
@@ -24,24 +31,38 @@ These calls take finished recordings. For live streams, open a WebSocket to `/v1
 def create_app(settings: Settings) -> FastAPI:
     """Loads and warms the bundles, or raises `HandcueError`."""
     sets, batchers = Sets.load(settings), Batchers()
+    admission = Admission(settings.max_streams)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with sets.following_the_store(), admission.watching():
+            yield
+
     app = DescribedApp(
         title="handcue",
         version=version("handcue"),
         description=_DESCRIPTION,
-        lifespan=sets.following_the_store,
+        lifespan=lifespan,
+    )
+    # The last one added sees a request first.
+    app.add_middleware(BodyGuard)
+    app.add_middleware(AccessGuard, settings)
+    app.add_middleware(
+        CORSMiddleware,
+        allow_origins=settings.allow_origin,
+        allow_origin_regex=LOCAL_ORIGIN,
+        allow_methods=["*"],
+        allow_headers=["*"],
+        allow_private_network=True,
     )
     answer_faults(app)
     app.include_router(rest_router(sets))
     app.include_router(teaching_router(sets))
+    app.include_router(probes_router(admission, batchers))
     serve_page(app, settings.tracker_assets)
 
     @app.websocket("/v1/stream")
     async def stream(socket: WebSocket) -> None:
-        await Connection(socket, sets, batchers).run()
-
-    @app.get("/healthz")
-    async def health() -> Health:
-        """Answers while the server is alive."""
-        return Health(streams=batchers.n_streams)
+        await Connection(socket, sets, batchers, settings).run(admission)
 
     return app

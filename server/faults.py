@@ -1,6 +1,5 @@
 """Gives every fault one shape, on the socket and on REST."""
 
-import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -11,7 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from handcue.detector.events import Fault
-from handcue.errors import InputError, describe
+from handcue.errors import HandcueError, InputError, describe
+from handcue.server.logs import log
 from handcue.store.errors import StoreError
 
 _STATUSES = {
@@ -22,10 +22,22 @@ _STATUSES = {
     "unknown_example": HTTPStatus.NOT_FOUND,
     "set_exists": HTTPStatus.CONFLICT,
     "too_large": HTTPStatus(413),
+    "unauthorized": HTTPStatus.UNAUTHORIZED,
+    "forbidden": HTTPStatus.FORBIDDEN,
+    "bad_host": HTTPStatus.FORBIDDEN,
+    "bad_origin": HTTPStatus.FORBIDDEN,
+    "timeout": HTTPStatus.REQUEST_TIMEOUT,
+    "busy": HTTPStatus.SERVICE_UNAVAILABLE,
+    "stopping": HTTPStatus.SERVICE_UNAVAILABLE,
+}
+_HEADERS = {
+    HTTPStatus.UNAUTHORIZED: {"WWW-Authenticate": "Bearer"},
+    HTTPStatus.REQUEST_TIMEOUT: {"Connection": "close"},
+    HTTPStatus.SERVICE_UNAVAILABLE: {"Retry-After": "1"},
 }
 
 
-def fault_of(error: InputError | StoreError) -> Fault:
+def fault_of(error: HandcueError) -> Fault:
     if error.code == "store_unavailable":
         # The full message names the database, which is no client's business.
         return Fault(code=error.code, message="The store of taught sets is away. Try again soon.")
@@ -34,11 +46,14 @@ def fault_of(error: InputError | StoreError) -> Fault:
     return Fault(code=error.code, message=error.message)
 
 
+def refusal(error: InputError) -> Response:
+    return _response(_STATUSES.get(error.code, HTTPStatus.UNPROCESSABLE_ENTITY), fault_of(error))
+
+
 def answer_faults(app: FastAPI) -> None:
     @app.exception_handler(InputError)
     async def bad_input(request: Request, error: InputError) -> Response:
-        status = _STATUSES.get(error.code, HTTPStatus.UNPROCESSABLE_ENTITY)
-        return _response(status, fault_of(error))
+        return refusal(error)
 
     @app.exception_handler(RequestValidationError)
     async def bad_parameter(request: Request, error: RequestValidationError) -> Response:
@@ -46,8 +61,8 @@ def answer_faults(app: FastAPI) -> None:
 
     @app.exception_handler(StoreError)
     async def no_store(request: Request, error: StoreError) -> Response:
-        logging.getLogger("uvicorn.error").warning("%s", error)
-        return _response(HTTPStatus.SERVICE_UNAVAILABLE, fault_of(error), {"Retry-After": "1"})
+        log.warning("%s", error)
+        return _response(HTTPStatus.SERVICE_UNAVAILABLE, fault_of(error))
 
     @app.exception_handler(HTTPException)
     async def bad_route(request: Request, error: HTTPException) -> Response:
@@ -72,5 +87,8 @@ def answer_faults(app: FastAPI) -> None:
         return _response(HTTPStatus.INTERNAL_SERVER_ERROR, fault)
 
 
-def _response(status: int, fault: Fault, headers: Mapping[str, str] | None = None) -> Response:
-    return Response(to_json(fault), status, headers, media_type="application/json")
+def _response(
+    status: HTTPStatus, fault: Fault, headers: Mapping[str, str] | None = None
+) -> Response:
+    headers = headers or _HEADERS.get(status)
+    return Response(to_json(fault), status.value, headers, media_type="application/json")

@@ -28,7 +28,8 @@ TAKES_SET_FILE = {
     }
 }
 FAULTS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Fault, "description": "The message says what to change."}
+    "4XX": {"model": Fault, "description": "The message says what to change."},
+    503: {"model": Fault, "description": "The server is busy, or its store is away."},
 }
 _EXAMPLE_FPS = 15
 _EXAMPLE_MARGIN_FRAMES = 8
@@ -45,6 +46,9 @@ class DescribedApp(FastAPI):
         bodies = spec["components"]["requestBodies"]
         bodies["Recording"]["content"] |= file_content(SELECTION_FIELDS)
         bodies["Examples"]["content"] |= file_content(are_many=True)
+        spec["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        # The empty choice is for a server that has no key.
+        spec["security"] = [{"key": []}, {}]
         return spec
 
 

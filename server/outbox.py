@@ -3,14 +3,30 @@
 import asyncio
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 
 from fastapi import WebSocket, WebSocketDisconnect
 from pydantic_core import to_json
+
+from handcue.detector.events import Fault
+from handcue.server.keys import SUBPROTOCOL
 
 # With this many messages unsent, the stream's frames are no longer read.
 MAX_UNSENT = 256
 # A client that leaves its messages unread for this long loses its stream.
 PATIENCE_S = 30.0
+
+
+async def accept(socket: WebSocket) -> None:
+    await socket.accept(SUBPROTOCOL if SUBPROTOCOL in socket.scope["subprotocols"] else None)
+
+
+async def refuse(socket: WebSocket, fault: Fault, code: int) -> None:
+    """Open the socket only to say why it is not served."""
+    with suppress(WebSocketDisconnect, RuntimeError):
+        await accept(socket)
+        await socket.send_text(to_json(fault).decode())
+        await socket.close(code, fault.code)
 
 
 class Outbox:
@@ -27,7 +43,7 @@ class Outbox:
     async def make_room(self) -> None:
         """Wait while the client is far behind. Raises `TimeoutError` if it has stopped reading."""
         if self._sender and len(self._unsent) >= MAX_UNSENT:
-            await asyncio.wait_for(self._sender, PATIENCE_S)
+            await asyncio.wait_for(asyncio.shield(self._sender), PATIENCE_S)
 
     async def close(self, code: int) -> None:
         """Send what is left, then close the socket. Raises `TimeoutError` as `make_room` does."""

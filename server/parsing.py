@@ -18,6 +18,8 @@ from handcue.server.upload import Upload
 
 Parsed = TypeVar("Parsed")
 
+# Nearly two hours at 30 frames a second.
+MAX_FRAMES_PER_REQUEST = 200_000
 # A body of this size takes a few milliseconds to parse.
 _LARGE_BYTES = 2**18
 
@@ -51,6 +53,18 @@ def fields_of(text: bytes, needed: str) -> dict[str, Any]:
 
 def selection_and_recording(body: Upload | bytes) -> tuple[Selection, Recording]:
     if isinstance(body, Upload):
-        return body.options(Selection), body.recording()
+        selection, recording = body.options(Selection), body.recording()
+        _check_length(recording.n_frames)
+        return selection, recording
     fields = validated(RecordingBody, fields_of(body, "`layout` and `frames`"))
+    _check_length(len(fields.frames))
     return fields.model_copy(update={"frames": []}), fields.recording()
+
+
+def _check_length(n_frames: int) -> None:
+    if n_frames > MAX_FRAMES_PER_REQUEST:
+        raise InputError(
+            "too_large",
+            f"A request may hold {MAX_FRAMES_PER_REQUEST} frames, not {n_frames}. "
+            "Cut the recording, or stream it.",
+        )

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Annotated, TypeVar
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Path, Request
-from fastapi.concurrency import run_in_threadpool
 
 from handcue.detector.classify import Classification, classify
 from handcue.detector.listening import Listening
@@ -25,10 +25,13 @@ from handcue.taught.taught_set import TaughtSet
 
 Answer = TypeVar("Answer")
 
+# More would take memory, and the event loop's share of the interpreter, and be no faster.
+_ANALYSES_AT_ONCE = 2
+
 
 def rest_router(sets: Sets) -> APIRouter:
     router = APIRouter(prefix="/v1", responses=FAULTS)
-    parser = Parser()
+    parser, analyses = Parser(), CapacityLimiter(_ANALYSES_AT_ONCE)
 
     async def analyse(
         request: Request,
@@ -40,11 +43,10 @@ def rest_router(sets: Sets) -> APIRouter:
         upload = await upload_in(request, text)
         selection, recording = await parser.run(selection_and_recording, upload or text, len(text))
 
-        def work() -> Answer:
-            bundle, taught = sets[selection.gestures]
-            return analysis(bundle, recording, selection, taught)
-
-        return await run_in_threadpool(work)
+        bundle, taught = await to_thread.run_sync(sets.__getitem__, selection.gestures)
+        return await to_thread.run_sync(
+            analysis, bundle, recording, selection, taught, limiter=analyses
+        )
 
     @router.post("/classify", openapi_extra=TAKES_RECORDING)
     async def classify_clip(request: Request) -> Classification:

@@ -1,10 +1,15 @@
 """Runs the application under uvicorn: in the foreground, or in a thread beside the caller."""
 
 import gc
+import logging.config
 import os
+import secrets
+import signal
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from ipaddress import ip_address
 from threading import Thread
 from typing import Any
 
@@ -13,12 +18,15 @@ from fastapi import FastAPI
 
 from handcue.errors import HandcueError
 from handcue.server.app import create_app
+from handcue.server.logs import log, log_config
+from handcue.server.metrics import shared_by_workers
 from handcue.server.sets import Sets
 from handcue.server.settings import Settings
+from handcue.server.socket_protocol import SocketProtocol
 
 MAX_MESSAGE_BYTES = 2**20
 UVICORN_OPTIONS: dict[str, Any] = {
-    "ws": "websockets-sansio",
+    "ws": SocketProtocol,
     # Compression would cost memory for every socket, and time for every frame.
     "ws_per_message_deflate": False,
     "ws_max_size": MAX_MESSAGE_BYTES,
@@ -27,21 +35,35 @@ UVICORN_OPTIONS: dict[str, Any] = {
     "timeout_graceful_shutdown": 3,
     "timeout_worker_healthcheck": 30,
 }
+# After a signal to stop, `/readyz` fails for this long, while the streams get their last events.
+_DRAIN_S = 1
 # Workers are new processes, and get their settings as JSON in this variable.
 _WORKER_SETTINGS = "_HANDCUE_WORKER_SETTINGS"
 
 
 def serve(settings: Settings) -> None:
     """Serve until interrupted. Raises `HandcueError` for a bad bundle or an unusable address."""
-    _check_address(settings.host, settings.port)
-    options = {"host": settings.host, "port": settings.port, **UVICORN_OPTIONS}
+    address = _bindable_address(settings.host, settings.port)
+    options = {
+        "host": settings.host,
+        "port": settings.port,
+        "log_config": log_config(settings.log_format),
+        "timeout_lame_duck": _DRAIN_S,
+        **UVICORN_OPTIONS,
+    }
+    logging.config.dictConfig(options["log_config"])
+    settings = with_key_if_needed(settings, address)
     if settings.workers == 1:
-        uvicorn.run(_lasting_app(settings), workers=1, **options)
+        app = _lasting_app(settings)
+        # uvicorn raises the signal again once it has stopped, which would count as a failure.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        uvicorn.run(app, workers=1, **options)
         return
     # Refuse a bad bundle, and fill the kernels' cache, once rather than in every worker.
     Sets.load(settings).library.close()
     os.environ[_WORKER_SETTINGS] = settings.model_dump_json()
-    uvicorn.run(f"{__name__}:worker_app", factory=True, workers=settings.workers, **options)
+    with shared_by_workers():
+        uvicorn.run(f"{__name__}:worker_app", factory=True, workers=settings.workers, **options)
 
 
 def worker_app() -> FastAPI:
@@ -72,7 +94,18 @@ def _lasting_app(settings: Settings) -> FastAPI:
     return app
 
 
-def _check_address(host: str, port: int) -> None:
+def with_key_if_needed(settings: Settings, address: str) -> Settings:
+    """Makes and prints a key for a server that others can reach, or that has only a lesser one."""
+    needs_key = settings.recognition_key or not ip_address(address).is_loopback
+    if settings.api_key or settings.no_auth or not needs_key:
+        return settings
+    key = secrets.token_hex(20)
+    log.warning("No API key is set, so this run has its own: HANDCUE_API_KEY=%s", key)
+    return settings.model_copy(update={"api_key": key})
+
+
+def _bindable_address(host: str, port: int) -> str:
+    """The IP address that `host` stands for."""
     with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
         try:
@@ -83,3 +116,4 @@ def _check_address(host: str, port: int) -> None:
                 f"Cannot listen on {host}:{port}: {error.strerror}. "
                 "Choose another --port or --host.",
             ) from None
+        return probe.getsockname()[0]

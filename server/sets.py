@@ -1,7 +1,6 @@
 """The sets of gestures that a server offers, by name: its bundles, and what has been taught."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -19,6 +18,7 @@ from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
 from handcue.hands.synthetic import perform
 from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
+from handcue.server.logs import log
 from handcue.server.messages import SetInfo, TaughtSetInfo
 from handcue.server.settings import Settings
 from handcue.store.errors import StoreError
@@ -30,7 +30,6 @@ from handcue.taught.taught_set import TaughtSet
 POLL_S = 0.4
 # A poll that has gone unanswered for this long means that the store is away.
 _SILENCE_S = 1.0
-_log = logging.getLogger("uvicorn.error")
 
 
 class GestureSet(NamedTuple):
@@ -116,8 +115,8 @@ class Sets:
         )
 
     @asynccontextmanager
-    async def following_the_store(self, app: object) -> AsyncIterator[None]:
-        """The application's lifespan."""
+    async def following_the_store(self) -> AsyncIterator[None]:
+        """For the application's lifespan."""
         self._loop, stopping = asyncio.get_running_loop(), Event()
         Thread(target=self._watch, args=(stopping,), name="store", daemon=True).start()
         try:
@@ -144,10 +143,10 @@ class Sets:
                 is_behind = self._catch_up()
             except StoreError as error:
                 if not self._has_failed:
-                    _log.warning("%s Recognition goes on with the sets as they were.", error)
+                    log.warning("%s Recognition goes on with the sets as they were.", error)
                 is_behind, self._has_failed = False, True
             except Exception:
-                _log.exception("A taught set could not be loaded.")
+                log.exception("A taught set could not be loaded.")
                 is_behind = False
 
     def _catch_up(self) -> bool:
@@ -155,7 +154,7 @@ class Sets:
         self._asked_at = monotonic()
         self.library.refresh()
         if self._has_failed:
-            _log.info("The store is back.")
+            log.info("The store is back.")
         self._asked_at, self._has_failed = None, False
         outdated = self.library.outdated()
         for name in outdated[:1]:

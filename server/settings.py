@@ -1,13 +1,16 @@
 """The server's options. Each has a `HANDCUE_*` environment variable."""
 
 import os
+import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from handcue.runtime.eigen import EigenRoute
+from handcue.server.logs import LogFormat
+from handcue.server.origins import as_browsers_send
 from handcue.server.page_tracker import checked_folder
 
 
@@ -27,6 +30,39 @@ class Settings(BaseSettings):
     tracker_assets: Path | None = Field(
         default=None, description="A folder with the page's hand tracker, in place of the CDN."
     )
+    api_key: str | None = Field(default=None, repr=False)
+    recognition_key: str | None = Field(
+        default=None, repr=False, description="A second key, which only recognises and lists sets."
+    )
+    no_auth: bool = Field(default=False, description="A gateway in front decides who may call.")
+    allow_origin: Annotated[list[str], NoDecode] = Field(
+        default=[], description="Sites whose pages may call, beside localhost."
+    )
+    max_streams: int = Field(default=600, ge=1, description="For each worker.")
+    start_timeout: float = Field(default=10, gt=0, le=1e6, description="Seconds to send `start`.")
+    idle_timeout: float = Field(default=300, gt=0, le=1e9, description="Seconds with no message.")
+    log_format: LogFormat = "text"
+
+    @field_validator("api_key", "recognition_key")
+    @classmethod
+    def _fits_a_header(cls, key: str | None) -> str | None:
+        if key is not None and not re.fullmatch(r"[!-~]+", key := key.strip()):
+            raise ValueError("A key is ASCII letters, digits and punctuation, with no spaces")
+        return key
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.no_auth and (self.api_key or self.recognition_key):
+            raise ValueError("--no-auth would leave the key unchecked. Drop one of the two")
+        if self.api_key and self.api_key == self.recognition_key:
+            raise ValueError("The recognition key must differ from the API key")
+        return self
+
+    @field_validator("allow_origin", mode="before")
+    @classmethod
+    def _split_at_commas(cls, origins: Any) -> list[str]:
+        joined = origins if isinstance(origins, str) else ",".join(origins)
+        return [as_browsers_send(origin) for origin in joined.split(",") if origin.strip()]
 
     @field_validator("tracker_assets")
     @classmethod

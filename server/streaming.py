@@ -9,11 +9,15 @@ from fastapi import WebSocket, WebSocketDisconnect, status
 
 from handcue.errors import HandcueError, InputError, validated
 from handcue.hands.frames import check_message_length, parse_json
+from handcue.server.admission import Admission
 from handcue.server.batching import Batchers
+from handcue.server.cutoff import Cutoff, Ending
 from handcue.server.faults import fault_of
+from handcue.server.logs import log
 from handcue.server.messages import Changed, Configure, Ready, Start, Summary
-from handcue.server.outbox import Outbox
+from handcue.server.outbox import Outbox, accept, refuse
 from handcue.server.sets import GestureSet, Sets
+from handcue.server.settings import Settings
 from handcue.store.errors import StoreError
 
 Read = TypeVar("Read")
@@ -24,43 +28,81 @@ _START_ADVICE = 'The first message must be like {"type": "start", "layout": "can
 
 
 class Connection:
-    def __init__(self, socket: WebSocket, sets: Sets, batchers: Batchers) -> None:
+    def __init__(
+        self, socket: WebSocket, sets: Sets, batchers: Batchers, settings: Settings
+    ) -> None:
+        self._settings = settings
         self._socket = socket
         self._sets = sets
         self._batchers = batchers
         self._outbox = Outbox(socket)
         self._counts_in_earlier_sets: Counter[str] = Counter()
+        self._cutoff = Cutoff()
+        self._n_turns = 0
         self._n_in_turn = 0
 
-    async def run(self) -> None:
-        await self._socket.accept()
+    async def run(self, admission: Admission) -> None:
+        if fault := admission.obstacle():
+            self._batchers.metrics.refused_streams.inc()
+            code = status.WS_1013_TRY_AGAIN_LATER
+            if admission.is_stopping:
+                code = status.WS_1012_SERVICE_RESTART
+            await refuse(self._socket, fault, code)
+            return
         try:
             with suppress(WebSocketDisconnect, TimeoutError):
-                await self._outbox.close(await self._converse())
+                with admission.place(self._cutoff.stop):
+                    await accept(self._socket)
+                    code, fault = await self._start() or await self._converse()
+                self._outbox.post([fault] if fault else [])
+                await self._outbox.close(code)
         finally:
             self._outbox.discard()
 
-    async def _converse(self) -> int:
-        """From `start` to `summary`. Returns the close code."""
+    async def _start(self) -> Ending | None:
+        """Opens the stream, or else says why not."""
+        async with self._cutoff.guarding():
+            self._cutoff.unless_started_in(self._settings.start_timeout)
+            received = await self._socket.receive()
+        if self._cutoff.ending:
+            return self._cutoff.ending
         try:
-            self._options = _as_start(_decode(await self._socket.receive()))
+            self._options = _as_start(_decode(received))
             await self._sets.prepare(self._options.gestures)
             self._open(self._sets.latest(self._options.gestures), self._options)
         except InputError as error:
-            self._outbox.post([fault_of(error)])
-            return status.WS_1008_POLICY_VIOLATION
+            return Ending(status.WS_1008_POLICY_VIOLATION, fault_of(error))
         except StoreError as error:
-            self._outbox.post([fault_of(error)])
-            return status.WS_1013_TRY_AGAIN_LATER
+            return Ending(status.WS_1013_TRY_AGAIN_LATER, fault_of(error))
+        return None
+
+    async def _converse(self) -> Ending:
+        """From `ready` to the last event."""
         try:
             self._outbox.post([Ready(labels=self._stream.labels)])
             self._sets.followers.add(self._follow)
-            await self._read_until_end()
-            self._outbox.post([Summary.model_validate(await self._finish())])
+            async with self._cutoff.guarding():
+                self._cutoff.when_idle_for(
+                    self._settings.idle_timeout, lambda: (self._n_turns, self._n_in_turn)
+                )
+                await self._read_until_end()
+            ending = self._cutoff.ending
+            counts = await self._finish()
+            if not ending:
+                self._outbox.post([Summary.model_validate(counts)])
+            return ending or Ending(status.WS_1000_NORMAL_CLOSURE)
         finally:
             self._sets.followers.discard(self._follow)
+            self._log_end()
             self._batcher.close(self._stream)
-        return status.WS_1000_NORMAL_CLOSURE
+
+    def _log_end(self) -> None:
+        counts = self._counts()
+        client = ":".join(map(str, self._socket.client or ()))
+        text = ", ".join(f"{number} {name}" for name, number in counts.items())
+        log.info(
+            "%s - Stream ended: %s", client, text, extra={"fields": {"client": client, **counts}}
+        )
 
     def _open(self, gestures: GestureSet, options: Start) -> None:
         self._batcher = self._batchers[gestures.bundle]
@@ -129,6 +171,7 @@ class Connection:
         return self._n_in_turn >= FRAMES_PER_TURN
 
     async def _give_way(self) -> None:
+        self._n_turns += 1
         self._n_in_turn = 0
         await self._batcher.settle()
         await self._outbox.make_room()
@@ -136,6 +179,7 @@ class Connection:
     async def _report(self, error: HandcueError) -> None:
         # The events of earlier frames go first.
         await self._give_way()
+        self._batcher.count_skipped(self._stream)
         self._outbox.post([fault_of(error)])
 
     def _or_skip(self, read: Callable[[Any], Read], message: Any) -> Read:
@@ -174,9 +218,11 @@ class Connection:
 
     async def _finish(self) -> Counter[str]:
         """Close any gesture under way, and count the stream's frames and gestures."""
-        self._batcher.engine.end(self._stream)
-        self._batcher.schedule()
+        self._batcher.end(self._stream)
         await self._batcher.settle()
+        return self._counts()
+
+    def _counts(self) -> Counter[str]:
         counts = Counter(self._batcher.engine.summary(self._stream))
         counts.update(self._counts_in_earlier_sets)
         return counts

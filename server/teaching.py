@@ -11,13 +11,12 @@ from fastapi import APIRouter, Path, Request, Response
 from pydantic_core import to_json
 from starlette.convertors import PathConvertor, register_url_convertor
 
-from handcue.errors import InputError, validated
+from handcue.errors import validated
 from handcue.server.messages import ExamplesBody, HandTrack, SetBody, TaughtSetInfo
 from handcue.server.openapi import FAULTS, TAKES_EXAMPLES, TAKES_SET, TAKES_SET_FILE
 from handcue.server.parsing import fields_of
 from handcue.server.sets import Sets
 from handcue.server.upload import upload_in
-from handcue.store.set_file import MAX_FILE_BYTES
 from handcue.taught.encoding import match_spec
 from handcue.taught.example import Example
 from handcue.taught.library import Taught
@@ -26,7 +25,6 @@ Answer = TypeVar("Answer")
 Name = Annotated[str, Path(examples=["mine"])]
 Label = Annotated[str, Path(examples=["flick"])]
 
-MAX_BODY_BYTES = 32 * 2**20
 # Few, so that they leave the event loop its share; and apart, so that recognition never queues
 # behind calls that wait for the database.
 _THREADS = 2
@@ -53,7 +51,7 @@ def teaching_router(sets: Sets) -> APIRouter:
     @router.post(_LABEL, openapi_extra=TAKES_EXAMPLES)
     async def teach(name: Name, label: Label, request: Request) -> Taught:
         """Add examples, creating set and label. The label `none` teaches movement to ignore."""
-        text = await _body(request, MAX_BODY_BYTES)
+        text = await request.body()
         upload = await upload_in(request, text)
 
         def work() -> Taught:
@@ -68,7 +66,7 @@ def teaching_router(sets: Sets) -> APIRouter:
     @router.put("/{name}", openapi_extra=TAKES_SET)
     async def put_set(name: Name, request: Request) -> TaughtSetInfo:
         """Create a set, or change which labels of `default` it has beside its own."""
-        text = await _body(request, MAX_BODY_BYTES) or b"{}"
+        text = await request.body() or b"{}"
 
         def work() -> TaughtSetInfo:
             body = validated(SetBody, fields_of(text, "`include`"))
@@ -87,7 +85,7 @@ def teaching_router(sets: Sets) -> APIRouter:
     @router.post("/{name}/import", openapi_extra=TAKES_SET_FILE)
     async def import_set(name: Name, request: Request, replace: bool = False) -> TaughtSetInfo:
         """Make a set from an exported file. One that exists is kept, unless `replace` is true."""
-        text = await _body(request, MAX_FILE_BYTES)
+        text = await request.body()
         return await off_the_loop(lambda: sets.info_on(library.import_(name, text, replace)))
 
     @router.get(_EXAMPLE)
@@ -132,14 +130,3 @@ def teaching_router(sets: Sets) -> APIRouter:
         await off_the_loop(lambda: library.delete(name))
 
     return router
-
-
-async def _body(request: Request, limit: int) -> bytes:
-    chunks, size = [], 0
-    async for chunk in request.stream():
-        chunks.append(chunk)
-        if (size := size + len(chunk)) > limit:
-            raise InputError(
-                "too_large", f"This call takes a body of {limit // 2**20} MiB at most."
-            )
-    return b"".join(chunks)

@@ -19,7 +19,6 @@ from handcue.hands.recording import Recording
 Options = TypeVar("Options", bound=BaseModel)
 
 MAX_FILES = 100
-MAX_UPLOAD_BYTES = 64 * 2**20
 # What curl and `fetch` call a body when they are not told what it is.
 _UNDECLARED = ("", "application/x-www-form-urlencoded", "text/plain")
 _TABLE_OR_NPY = re.compile(rb"\x93NUMPY|\s*[^\s{\[][^\n]*\n\s*\S")
@@ -106,8 +105,6 @@ async def upload_in(request: Request, body: bytes) -> Upload | None:
         kind == "application/json" or (kind in _UNDECLARED and not _TABLE_OR_NPY.match(body))
     ):
         return None
-    if len(body) > MAX_UPLOAD_BYTES:
-        raise InputError("too_large", f"Files may take {MAX_UPLOAD_BYTES >> 20} MiB in all.")
     query = request.query_params.multi_items()
     if kind == "multipart/form-data":
         return await _form(request, body, query)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from handcue.hands.synthetic import invent, perform
-from handcue.server.upload import MAX_UPLOAD_BYTES
+from handcue.server.bodies import MAX_RECORDING_BYTES
 
 TAKE = perform(["swipe_left"])
 SOURCE = {"layout": "canonical"}
@@ -76,7 +76,7 @@ def test_a_bad_upload_is_refused_with_the_reason(client, request_, status, reaso
 
 
 def test_a_file_past_the_limit_is_refused(client):
-    answer = client.post("/v1/detect", params=SOURCE, content=bytes(MAX_UPLOAD_BYTES + 1))
+    answer = client.post("/v1/detect", params=SOURCE, content=bytes(MAX_RECORDING_BYTES + 1))
     assert (answer.status_code, answer.json()["code"]) == (413, "too_large")
 
 

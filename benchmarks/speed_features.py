@@ -161,11 +161,20 @@ def taught(setting: Setting, scale: int) -> Iterator[Case]:
 
 
 def papers(setting: Setting, scale: int) -> Iterator[Case]:
-    for name in ("fg2019-14", "fg2021-14", "fg2021-28", "fg2021-online"):
+    clip = footage().recording(CLIP_S * scale)
+    for name in ("fg2019-14", "fg2021-14", "fg2021-28"):
         bundle = Bundle.load(HERE / "models" / name)
-        use, seconds = (detect if bundle.manifest.stream else classify), CLIP_S * scale
-        recording = footage().recording(seconds)
-        yield _over(seconds)(f"{name}, {use.__name__}", use, bundle, recording, Listening())
+        yield _over(CLIP_S * scale)(f"{name}, classify", classify, bundle, clip, Listening())
+
+    online, seconds = Bundle.load(HERE / "models" / "fg2021-online"), 3 * CLIP_S * scale
+    recording = footage().recording(seconds)
+    yield _over(seconds)("fg2021-online, detect", detect, online, recording, Listening())
+    joints = improvise(0, scale, fps=FPS).joints[: 11 * scale].astype(np.float32)
+    encode = partial(online.graphs["stream"].run, {"joints": joints.reshape(scale, 1, 11, -1, 3)})
+    yield Case("fg2021-online, the network alone", scale, "clips", encode)
+    heads = encode()[1][:, 0]
+    pairs = {"head1": heads, "head2": heads, "gap": np.ones(scale, np.float32)}
+    yield Case("fg2021-online, the TDN", scale, "pairs", partial(online.graphs["tdn"].run, pairs))
 
 
 def loading(setting: Setting, scale: int) -> Iterator[Case]:
@@ -275,7 +284,7 @@ def main() -> None:
                 is_steep = long / short > TOLERANCE * larger.size / usual.size
                 print(
                     f"| {name}: {usual.name} | {usual.size:,} and {larger.size:,} {usual.unit} "
-                    f"| {short:,.1f} ms | {long:,.1f} ms | {long / short:.1f}× "
+                    f"| {short:,.2f} ms | {long:,.2f} ms | {long / short:.1f}× "
                     f"| {'**faster than its input**' * is_steep} |",
                     flush=True,
                 )

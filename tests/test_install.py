@@ -1,37 +1,27 @@
-"""The package as a user installs it: outside the checkout, with no torch."""
+"""The package as a user installs it, with pip or as the image: elsewhere, and with no torch."""
 
 import json
-import os
 import shutil
-import socket
+import signal
 import subprocess
 import sys
-import time
 import zipfile
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import httpx
 import pytest
+from image import build
+from processes import CHECKOUT, ENVIRONMENT, free_port, run, started, wait_for_server
+from websockets.sync.client import connect
 
 from handcue.hands.synthetic import perform
 
 pytestmark = pytest.mark.slow
 
-CHECKOUT = Path(__file__).parent.parent
-# A git hook's variables would aim git at the checkout, and PYTHONPATH would hide a missing file.
-ENVIRONMENT = {
-    name: value
-    for name, value in os.environ.items()
-    if not name.startswith(("GIT_", "HANDCUE_", "PYTHONPATH"))
-}
-STARTUP_S = 180
-
-
-def run(*command, cwd):
-    result = subprocess.run(command, cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
+KEY = "a-key-for-these-tests-only"
+AUTHORISED = {"Authorization": f"Bearer {KEY}"}
 
 
 @pytest.fixture(scope="module")
@@ -60,54 +50,130 @@ def wheel(repository):
 
 
 @pytest.fixture(scope="module")
-def venv(tmp_path_factory):
-    """Shared, so that the dependencies are installed once."""
-    folder = tmp_path_factory.mktemp("venv")
-    run(sys.executable, "-m", "venv", folder, cwd=folder)
+def stages(repository):
+    """The Dockerfile's. pytest's own folders are closed to the image's user."""
+    with TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        yield build(repository, Path(folder))
+
+
+@pytest.fixture(scope="module")
+def venv(stages):
+    """What the image's build leaves behind, so that the dependencies are installed once."""
+    folder = stages["build"].root / "opt/handcue"
+    run(folder / "bin/python", "-m", "pip", "uninstall", "--yes", "psycopg", cwd=folder)
     return folder
 
 
 @contextmanager
-def serving(handcue, cwd):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    url = f"http://127.0.0.1:{port}"
-    environment = ENVIRONMENT | {"HANDCUE_PORT": str(port)}
-    with subprocess.Popen([handcue, "serve"], cwd=cwd, env=environment) as process:
-        try:
-            deadline = time.monotonic() + STARTUP_S
-            while not is_healthy(url):
-                assert process.poll() is None and time.monotonic() < deadline
-                time.sleep(0.2)
-            yield url
-        finally:
-            process.kill()
+def serving(command, env, **options):
+    """Yields the process and its URL."""
+    port = env["HANDCUE_PORT"]
+    with started(command, env=env, **options) as process:
+        wait_for_server(process, url := f"http://127.0.0.1:{port}")
+        yield process, url
 
 
-def is_healthy(url):
-    with suppress(httpx.TransportError):
-        return httpx.get(f"{url}/healthz", trust_env=False).is_success
-    return False
+def packed_files(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        return {name for name in archive.namelist() if ".dist-info/" not in name}
+
+
+def modification_times(folder):
+    return {path: path.lstat().st_mtime_ns for path in folder.rglob("*")}
+
+
+def streamed_labels(url, gestures, frames):
+    with connect(f"ws{url[4:]}/v1/stream", additional_headers=AUTHORISED, proxy=None) as socket:
+        start = {"type": "start", "layout": "canonical", "gestures": gestures}
+        for message in (start, *frames, {"type": "end"}):
+            socket.send(json.dumps(message))
+        return [event["label"] for event in map(json.loads, socket) if event["type"] == "gesture"]
+
+
+def test_the_image_serves_read_only_as_its_own_user_and_compiles_nothing(stages, tmp_path):
+    image = stages["image"]
+    assert not image.config["USER"].startswith("0:")
+    assert not list(image.root.glob("opt/handcue/lib/*/site-packages/torch"))
+    assert not (image.root / "src").exists()
+    installation = image.root / "opt"
+    for folder in installation.glob("**/"):
+        folder.chmod(0o555)
+    as_built = modification_times(installation)
+    options = image.process_options(
+        HANDCUE_HOST="127.0.0.1",
+        HANDCUE_PORT=str(free_port()),
+        HANDCUE_API_KEY=KEY,
+        NUMBA_DEBUG_CACHE="1",
+    )
+    takes = [perform(["draw_v"], seed=seed).frames() for seed in range(4)]
+
+    with (
+        (tmp_path / "log").open("w") as log,
+        serving(image.command(), stdout=log, **options) as (process, url),
+        httpx.Client(base_url=f"{url}/v1", headers=AUTHORISED, trust_env=False, timeout=60) as api,
+    ):
+        assert subprocess.run(image.health_check(), **options).returncode == 0
+        assert streamed_labels(url, "default", perform(["circle"]).frames()) == ["circle"]
+        lesson = {"layout": "canonical", "examples": takes[:3]}
+        api.post("/sets/mine/gestures/tick", json=lesson).raise_for_status()
+        assert streamed_labels(url, "mine", takes[3]) == ["tick"]
+        clip = {"layout": "canonical", "gestures": "mine", "frames": takes[3]}
+        assert api.post("/classify", json=clip).json()["label"] == "tick"
+        # Docker signals only the first process, so that must be the server itself.
+        process.terminate()
+        assert process.wait(10) in (0, -signal.SIGTERM)
+
+    assert subprocess.run(image.health_check(), **options).returncode == 1
+    cache_log = (tmp_path / "log").read_text().splitlines()
+    assert any("[cache] data loaded" in line for line in cache_log)
+    assert [line for line in cache_log if "[cache] data saved" in line] == []
+    assert modification_times(installation) == as_built
+    assert (Path(image.config["VOLUME"]) / "sets.db").is_file()
+
+
+def test_the_image_s_kernels_are_not_tied_to_the_cpu_that_built_them(stages):
+    image = stages["image"]
+    script = (
+        "from numba.core.registry import cpu_target;"
+        "print(cpu_target.target_context.codegen().magic_tuple()[1:])"
+    )
+    key = subprocess.check_output(
+        ["entrypoint", "python", "-c", script], text=True, **image.process_options()
+    )
+    assert key.strip() in ("('x86-64-v3', '')", "('generic', '')")
 
 
 def test_the_wheel_holds_every_source_file_and_nothing_else(repository, wheel):
     names = run("git", "ls-files", "core", "cli", "exporters", "model", "server", cwd=repository)
     expected = {f"handcue/{name.removeprefix('core/')}" for name in names.splitlines()}
-    with zipfile.ZipFile(wheel) as archive:
-        assert {name for name in archive.namelist() if ".dist-info/" not in name} == expected
+    assert packed_files(wheel) == expected
+
+
+def test_a_build_packs_nothing_that_an_earlier_one_left(repository, wheel, tmp_path):
+    stale = repository / "build/lib/handcue/deleted_since.py"
+    stale.parent.mkdir(parents=True, exist_ok=True)
+    stale.touch()
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, ".", cwd=repository)
+    assert packed_files(tmp_path / wheel.name) == packed_files(wheel)
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_a_fresh_install_serves_and_recognises(origin, repository, wheel, venv, tmp_path):
-    pip, handcue = venv / "bin/pip", venv / "bin/handcue"
+    pip, handcue = (venv / "bin/python", "-m", "pip"), venv / "bin/handcue"
     requirement = wheel if origin == "wheel" else f"git+{repository.as_uri()}"
-    run(pip, "uninstall", "--yes", "handcue", cwd=tmp_path)
-    run(pip, "install", "--no-compile", requirement, cwd=tmp_path)
-    assert "torch" not in run(pip, "list", cwd=tmp_path).split()
+    run(*pip, "uninstall", "--yes", "handcue", cwd=tmp_path)
+    run(*pip, "install", "--no-compile", requirement, cwd=tmp_path)
+    assert "torch" not in run(*pip, "list", cwd=tmp_path).split()
 
     take = tmp_path / "take.json"
     take.write_text(json.dumps({"layout": "canonical", "frames": perform(["circle"]).frames()}))
-    with serving(handcue, tmp_path) as url:
+    env = ENVIRONMENT | {
+        "HANDCUE_PORT": str(free_port()),
+        "HANDCUE_STORE": f"sqlite:///{tmp_path}/sets.db",
+        "NUMBA_CACHE_DIR": str(venv / "cache"),  # so that only the first origin compiles
+    }
+    with serving([handcue, "serve"], env, cwd=tmp_path) as (_, url):
         printed = run(handcue, "replay", take, "--fast", "--json", "--url", url, cwd=tmp_path)
     events = [(event["type"], event["label"]) for event in map(json.loads, printed.splitlines())]
     assert events == [("gesture", "circle"), ("gesture_end", "circle")]

@@ -17,6 +17,9 @@ from playwright.sync_api import expect, sync_playwright
 from typer.testing import CliRunner
 
 from handcue.cli.main import app
+from handcue.hands.frames import FramePacker
+from handcue.hands.layouts import Source
+from handcue.hands.recording import Recording
 from handcue.hands.synthetic import perform
 from handcue.labels import LABELS
 from handcue.runtime.bundle import DEFAULT_BUNDLE
@@ -101,7 +104,13 @@ def page(browser):
 def visit(page, url):
     """Returns the list that the page's socket messages go into."""
     sent = []
-    page.on("websocket", lambda ws: ws.on("framesent", lambda text: sent.append(json.loads(text))))
+
+    def note(message):
+        # Every layout that the page sends has 21 joints, and so unpacks alike.
+        unpack = FramePacker(Source.canonical()).unpack
+        sent.extend([json.loads(message)] if isinstance(message, str) else unpack(message))
+
+    page.on("websocket", lambda socket: socket.on("framesent", note))
     page.goto(url)
     expect(page.locator("#connection")).to_have_text("Connected")
     return sent
@@ -299,7 +308,8 @@ def test_a_real_hand_on_camera(chromium, offline_server, samples, tmp_path, flip
 
     assert all(method == "GET" and url.startswith(offline_server) for method, url in requests)
     start, *frames = map(json.loads, recording.read_text().splitlines())
-    assert start | {"trace": True} in sent and frames[-10:] == sent[-10:]
+    assert start | {"trace": True} in sent
+    assert list(Recording.from_frames(Source.canonical(), frames[-10:]).frames()) == sent[-10:]
     assert start.items() >= {"mirrored": False, "image_size": [640, 480]}.items()
     hands = [hand for frame in frames for hand in frame["hands"]]
     assert len(hands) > 0.5 * len(frames) and any(not frame["hands"] for frame in frames)

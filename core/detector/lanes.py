@@ -35,16 +35,20 @@ class Lane:
             self._is_stale[stream * MAX_HANDS : (stream + 1) * MAX_HANDS] = True
 
     def select(self, steps: Array, joints: Array) -> Batch | None:
-        indices, chosen = _select(steps, self.is_on, self._is_stale)
-        if not len(indices):
+        # Made here: Numba takes far longer to hand back an array of records than to fill one.
+        indices, chosen = np.empty(len(steps), np.int64), np.empty_like(steps)
+        n_chosen = _select(steps, self.is_on, self._is_stale, indices, chosen)
+        if not n_chosen:
             return None
-        joints = joints if len(indices) == len(steps) else joints.take(indices, axis=0)
+        if n_chosen < len(steps):
+            indices, chosen = indices[:n_chosen], chosen[:n_chosen]
+            joints = joints.take(indices, axis=0)
         return Batch(indices, chosen, joints, *link_steps(chosen, len(self._is_stale)))
 
 
 @compiled
-def _select(steps: Array, is_on: Array, is_stale: Array) -> tuple[Array, Array]:
-    indices, chosen, n = np.empty(len(steps), np.int64), np.empty_like(steps), 0
+def _select(steps: Array, is_on: Array, is_stale: Array, indices: Array, chosen: Array) -> int:
+    n = 0
     for index in range(len(steps)):
         track, kind = steps[index].track, steps[index].kind
         if is_on[track // MAX_HANDS] and kind <= (NEXT_STEP if is_stale[track] else HAND_GONE):
@@ -52,4 +56,4 @@ def _select(steps: Array, is_on: Array, is_stale: Array) -> tuple[Array, Array]:
             if is_stale[track]:
                 chosen[n].kind, is_stale[track] = FIRST_STEP, False
             n += 1
-    return indices[:n], chosen[:n]
+    return n

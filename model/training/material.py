@@ -10,6 +10,7 @@ from handcue.model.datasets.annotated import Span, Split
 from handcue.model.datasets.catalog import dataset
 from handcue.model.networks.streaming import RATE_HZ
 from handcue.model.training.labelled import UNSURE, Labelled, in_palm_lengths, labelled_tracks
+from handcue.model.training.palm_swipes import palm_swipes
 from handcue.model.training.staging import answered, staged, with_strokes
 
 SYNTHETIC = "synthetic"
@@ -56,7 +57,8 @@ def material(
 
 def _synthetic(labels: Sequence[str], minutes: float, rng: np.random.Generator) -> list[Labelled]:
     n_takes = max(1, round(minutes * 60 / _TAKE_SECONDS))
-    return [
+    n_at_a_webcam = n_takes // 2 if "swipe_up" in labels else 0
+    return [palm_swipes(rng) for _ in range(n_at_a_webcam)] + [
         Labelled(in_palm_lengths(take.joints), tuple(Span(*span) for span in take.spans))
         for take in (improvise(rng, _TAKE_SECONDS, labels, RATE_HZ) for _ in range(n_takes))
     ]

@@ -140,7 +140,7 @@ def _fields(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
         if name == "only":
             fields.setdefault(name, []).extend(label.strip() for label in value.split(","))
         elif name == "image_size":
-            fields[name] = re.split(r"\s*[xX×,]\s*", value.strip("[] "))
+            fields[name] = [side.strip() for side in re.split("[xX×,]", value.strip("[] "))]
         else:
             fields[name] = value
     return fields

@@ -74,7 +74,8 @@ def _from_npy(contents: bytes, given: Given) -> Recording:
             raise ValueError(f"this one is {dtype.name} of shape {shape}")
         values = np.frombuffer(contents, dtype, math.prod(shape), file.tell())
         values = values.reshape(shape, order="F" if is_fortran else "C")
-    except (ValueError, OverflowError) as error:
+    # numpy reads the header as Python source, so a damaged one may raise nearly anything.
+    except Exception as error:
         raise unreadable(
             "An .npy file must be one whole array of numbers, frames × joints × 3 or one frame a "
             f"row: {str(error)[:120]}."

@@ -22,6 +22,8 @@ MAX_COLUMNS = 2000
 # A frame has at least 60 numbers, so a row with fewer cells than this is a title or a note.
 _WIDE = 20
 _SAMPLE_LINES = 200
+# Short rows are filled out, so a small file could take gigabytes. This is 40 minutes of lost hand.
+_MOST_OMITTED_CELLS = 5_000_000
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "--", "?"}
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,' \xa0\u202f]\d{3})+(\.\d*)?")
 _DECIMAL = re.compile(r"[-+]?[\d,.' \xa0\u202f]*\.\d+([eE][-+]?\d+)?")
@@ -50,6 +52,11 @@ class Grid:
         return self.values[:, columns]
 
 
+def check_width(n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise unreadable(f"It has more than {MAX_COLUMNS} columns. Put one frame in each row.")
+
+
 def grid_of(text: str) -> Grid:
     lines = numbered_lines(text)
     sample = list(islice(lines.values(), _SAMPLE_LINES))
@@ -61,8 +68,9 @@ def grid_of(text: str) -> Grid:
     rows = [split(lines[number]) for number in _spread(numbers)]
     is_closed = all(_filled_width(row) < len(row) for row in rows)
     width = len(names) or max(_filled_width(row) for row in rows)
-    if width > MAX_COLUMNS:
-        raise unreadable(f"It has more than {MAX_COLUMNS} columns. Put one frame in each row.")
+    check_width(width)
+    if len(numbers) * width > len(text) + _MOST_OMITTED_CELLS:
+        raise unreadable(f"Too many of its rows stop short of its {width} columns. Cut them out.")
     if names and sum(_filled_width(row) == width + 1 for row in rows) > len(rows) / 2:
         raise unreadable(f"The header names {width} columns, but the rows have {width + 1}.")
     has_commas = _decimal_commas(rows, width)

@@ -7,7 +7,7 @@ import numpy as np
 
 from handcue.arrays import Array
 from handcue.hands.layouts import LAYOUTS, Source
-from handcue.hands.reading.cells import Grid, grid_of
+from handcue.hands.reading.cells import Grid, check_width, grid_of
 from handcue.hands.reading.contests import SHREC21, Contest, contest_of, layout_advice
 from handcue.hands.reading.faults import check_length, unreadable
 from handcue.hands.reading.given import Fields, Given
@@ -29,6 +29,7 @@ def from_table_text(text: str, given: Given) -> Recording:
 def from_numbers(values: Array, given: Given, in_file: Fields) -> Recording:
     """`values` is (frames, joints, 3), or a table (frames, columns)."""
     if values.ndim == 2:
+        check_width(values.shape[1])
         return _from_grid(Grid(values), given, in_file)
     times_ms = given.even_times(len(values), in_file.get("fps"))
     return Recording.from_array(given.source(in_file), values, times_ms)

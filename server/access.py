@@ -48,4 +48,5 @@ class AccessGuard:
 def _cannot_read_a_status(call: HTTPConnection) -> bool:
     """JavaScript's `WebSocket` hides why a handshake failed."""
     is_browser = call.headers.get("user-agent", "").startswith("Mozilla/")
-    return is_browser or SUBPROTOCOL in call.scope["subprotocols"]
+    is_node = call.headers.get("sec-fetch-mode") == "websocket"
+    return is_browser or is_node or SUBPROTOCOL in call.scope["subprotocols"]

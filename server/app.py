@@ -15,6 +15,7 @@ from handcue.server.faults import answer_faults
 from handcue.server.openapi import DescribedApp
 from handcue.server.origins import LOCAL_ORIGIN
 from handcue.server.page_routes import serve_page
+from handcue.server.parsing import Parser
 from handcue.server.probes import probes_router
 from handcue.server.rest import rest_router
 from handcue.server.sets import Sets
@@ -30,7 +31,7 @@ These calls take finished recordings. For live streams, open a WebSocket to `/v1
 
 def create_app(settings: Settings) -> FastAPI:
     """Loads and warms the bundles, or raises `HandcueError`."""
-    sets, batchers = Sets.load(settings), Batchers()
+    sets, batchers, parser = Sets.load(settings), Batchers(), Parser()
     admission = Admission(settings.max_streams)
 
     @asynccontextmanager
@@ -56,8 +57,8 @@ def create_app(settings: Settings) -> FastAPI:
         allow_private_network=True,
     )
     answer_faults(app)
-    app.include_router(rest_router(sets))
-    app.include_router(teaching_router(sets))
+    app.include_router(rest_router(sets, parser))
+    app.include_router(teaching_router(sets, parser))
     app.include_router(probes_router(admission, batchers))
     serve_page(app, settings.tracker_assets)
 

@@ -11,6 +11,7 @@ from handcue.store.set_file import MAX_FILE_BYTES
 
 MAX_RECORDING_BYTES = 64 * 2**20
 MAX_TEACHING_BYTES = 32 * 2**20
+MAX_SET_OPTIONS_BYTES = 2**20
 MAX_BODY_WAIT_S = 120.0
 MAX_CALLS = 256
 # What the calls under way may hold together. Small bodies are always let in.
@@ -71,6 +72,8 @@ def _limit(path: str) -> int:
     match path.split("/")[2:]:
         case ["sets", _, "import"]:
             return MAX_FILE_BYTES
+        case ["sets", _]:
+            return MAX_SET_OPTIONS_BYTES
         case ["sets", *_]:
             return MAX_TEACHING_BYTES
     return MAX_RECORDING_BYTES

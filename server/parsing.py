@@ -13,7 +13,7 @@ from anyio import CapacityLimiter, to_process, to_thread
 from handcue.errors import InputError, validated
 from handcue.hands.frames import parse_json
 from handcue.hands.recording import Recording
-from handcue.server.messages import RecordingBody, Selection
+from handcue.server.messages import ExamplesBody, RecordingBody, Selection
 from handcue.server.upload import Upload
 
 Parsed = TypeVar("Parsed")
@@ -59,6 +59,13 @@ def selection_and_recording(body: Upload | bytes) -> tuple[Selection, Recording]
     fields = validated(RecordingBody, fields_of(body, "`layout` and `frames`"))
     _check_length(len(fields.frames))
     return fields.model_copy(update={"frames": []}), fields.recording()
+
+
+def examples_in(body: Upload | bytes) -> list[Recording]:
+    if isinstance(body, Upload):
+        body.check_fields()
+        return body.recordings()
+    return validated(ExamplesBody, fields_of(body, "`layout` and `examples`")).recordings()
 
 
 def _check_length(n_frames: int) -> None:

@@ -29,9 +29,9 @@ Answer = TypeVar("Answer")
 _ANALYSES_AT_ONCE = 2
 
 
-def rest_router(sets: Sets) -> APIRouter:
+def rest_router(sets: Sets, parser: Parser) -> APIRouter:
     router = APIRouter(prefix="/v1", responses=FAULTS)
-    parser, analyses = Parser(), CapacityLimiter(_ANALYSES_AT_ONCE)
+    analyses = CapacityLimiter(_ANALYSES_AT_ONCE)
 
     async def analyse(
         request: Request,

@@ -4,6 +4,9 @@ import asyncio
 
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
+# How long a finished socket may take to send what is left.
+LINGER_S = 10.0
+
 
 class SocketProtocol(WebSocketsSansIOProtocol):
     _abort: asyncio.TimerHandle | None = None
@@ -19,7 +22,7 @@ class SocketProtocol(WebSocketsSansIOProtocol):
         super().on_task_complete(task)
         if self in self.connections:
             # A plain close waits until all has been sent, which may be never.
-            self._abort = self.loop.call_later(self.close_timeout, self.transport.abort)
+            self._abort = self.loop.call_later(LINGER_S, self.transport.abort)
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)

@@ -12,9 +12,9 @@ from pydantic_core import to_json
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from handcue.errors import validated
-from handcue.server.messages import ExamplesBody, HandTrack, SetBody, TaughtSetInfo
+from handcue.server.messages import HandTrack, SetBody, TaughtSetInfo
 from handcue.server.openapi import FAULTS, TAKES_EXAMPLES, TAKES_SET, TAKES_SET_FILE
-from handcue.server.parsing import fields_of
+from handcue.server.parsing import Parser, examples_in, fields_of
 from handcue.server.sets import Sets
 from handcue.server.upload import upload_in
 from handcue.taught.encoding import match_spec
@@ -41,7 +41,7 @@ class _Text(PathConvertor):
 register_url_convertor("text", _Text())
 
 
-def teaching_router(sets: Sets) -> APIRouter:
+def teaching_router(sets: Sets, parser: Parser) -> APIRouter:
     router = APIRouter(prefix="/v1/sets", responses=FAULTS, tags=["teaching"])
     library, threads = sets.library, ThreadPoolExecutor(_THREADS, "teaching")
 
@@ -53,15 +53,8 @@ def teaching_router(sets: Sets) -> APIRouter:
         """Add examples, creating set and label. The label `none` teaches movement to ignore."""
         text = await request.body()
         upload = await upload_in(request, text)
-
-        def work() -> Taught:
-            if upload:
-                upload.check_fields()
-                return library.teach(name, label, upload.recordings())
-            body = validated(ExamplesBody, fields_of(text, "`layout` and `examples`"))
-            return library.teach(name, label, body.recordings())
-
-        return await off_the_loop(work)
+        examples = await parser.run(examples_in, upload or text, len(text))
+        return await off_the_loop(lambda: library.teach(name, label, examples))
 
     @router.put("/{name}", openapi_extra=TAKES_SET)
     async def put_set(name: Name, request: Request) -> TaughtSetInfo:

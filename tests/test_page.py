@@ -260,10 +260,11 @@ def test_a_refused_camera_is_explained(page, server):
     expect(page.locator("#notice")).to_be_hidden()
 
 
-def test_an_insecure_origin_is_explained(page, server):
-    visit(page, server.replace("127.0.0.1", INSECURE_HOST))
-    page.click("#notice-camera")
-    expect(page.locator("#notice h2")).to_have_text("The camera needs a secure page")
+def test_an_insecure_origin_is_explained(page):
+    with background_server(Settings(no_auth=True)) as url:
+        visit(page, url.replace("127.0.0.1", INSECURE_HOST))
+        page.click("#notice-camera")
+        expect(page.locator("#notice h2")).to_have_text("The camera needs a secure page")
 
 
 @pytest.mark.parametrize("blocked", ["hands.js", ".wasm"])

@@ -2,15 +2,11 @@ import json
 import os
 import shutil
 import socket
-import subprocess
-import sys
-import time
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
-import psutil
 import pytest
+from servers import START, server_process, workers_of
 from websockets.exceptions import ConnectionClosedError
 from websockets.sync.client import connect
 
@@ -19,34 +15,6 @@ from handcue.hands.synthetic import perform
 from handcue.runtime.bundle import DEFAULT_BUNDLE
 from handcue.server.run import serve
 from handcue.server.settings import Settings
-
-SERVE = "from handcue.server.run import Settings, serve; serve(Settings())"
-START = json.dumps({"type": "start", "layout": "canonical"})
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-@contextmanager
-def server_process(**variables):
-    port = free_port()
-    environment = os.environ | {"HANDCUE_PORT": str(port)} | variables
-    with subprocess.Popen([sys.executable, "-c", SERVE], env=environment) as process:
-        try:
-            deadline = time.monotonic() + 120
-            while not is_healthy(port):
-                assert process.poll() is None and time.monotonic() < deadline
-                time.sleep(0.1)
-            yield psutil.Process(process.pid), f"127.0.0.1:{port}"
-        finally:
-            process.terminate()
-
-
-def is_healthy(port):
-    with suppress(httpx.TransportError):
-        return httpx.get(f"http://127.0.0.1:{port}/healthz").is_success
 
 
 def test_settings_come_from_the_environment(monkeypatch):
@@ -78,7 +46,7 @@ def test_folders_of_one_name_are_refused(tmp_path, folders):
 def test_workers_serve_each_model_and_close_sockets_with_1012_on_shutdown(tmp_path):
     mine = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "mine")
     with server_process(HANDCUE_WORKERS="2", HANDCUE_MODEL=str(mine)) as (process, address):
-        assert sum("spawn_main" in " ".join(child.cmdline()) for child in process.children()) == 2
+        assert len(workers_of(process)) == 2
         sets = httpx.get(f"http://{address}/v1/sets").json()["sets"]
         assert [found["name"] for found in sets] == ["default", "mine"]
         with connect(f"ws://{address}/v1/stream") as client:

@@ -1,5 +1,6 @@
 /** The page's HTTP calls. URLs are relative, so the page works under a proxy's path too. */
 
+import { askForKey, key } from "./key.js";
 import { asTake } from "./synthetic.js";
 
 export const SERVER = new URL("..", import.meta.url);
@@ -7,11 +8,19 @@ export const SERVER = new URL("..", import.meta.url);
 async function call(method, path, body) {
   const response = await fetch(new URL(path, SERVER), {
     method,
-    ...(body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } }),
+    headers: {
+      ...(key && { Authorization: `Bearer ${key}` }),
+      ...(body && { "Content-Type": "application/json" }),
+    },
+    body: body && JSON.stringify(body),
   });
   const answer = await response.json().catch(() => null);
   if (response.ok) return answer;
-  throw new Error(answer?.message ?? `${method} /${path} answered ${response.status}.`);
+  const code = answer?.code;
+  if (code === "unauthorized") askForKey(key ? "That key is wrong." : "This server needs a key.");
+  if (code === "forbidden" && method !== "GET") askForKey("Teaching needs the server's API key.");
+  const message = answer?.message ?? `${method} /${path} answered ${response.status}.`;
+  throw Object.assign(new Error(message), { code });
 }
 
 const get = (path) => call("GET", path);

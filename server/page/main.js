@@ -7,13 +7,14 @@ import { $ } from "./dom.js";
 import { EventLog } from "./events.js";
 import { Gallery } from "./gallery.js";
 import { Handcue } from "./handcue.js";
+import { key } from "./key.js";
 import { Recorder } from "./recorder.js";
 import { Stage } from "./stage.js";
 import { SyntheticHand } from "./synthetic.js";
 import { Teach } from "./teach.js";
 import { Trace } from "./trace.js";
 
-const stream = new Handcue(SERVER);
+const stream = new Handcue(SERVER, { key });
 const controls = new Controls((options) => stream.configure(options));
 const gallery = new Gallery(perform);
 const log = new EventLog();
@@ -32,7 +33,11 @@ let source = { layout: "canonical" };
 let running = new AbortController();
 let syntheticHand = null;
 
-const showFault = ({ message }) => controls.showFault(message);
+// The first has its own form. After the second, the stream opens again by itself.
+const UNSHOWN_FAULTS = ["unauthorized", "idle"];
+
+const showFault = ({ code, message }) =>
+  UNSHOWN_FAULTS.includes(code) || controls.showFault(message);
 const startStream = () => stream.start({ ...source, ...controls.options, trace: true });
 
 /** Stops the source that is running. Returns the signal that will stop the next. */

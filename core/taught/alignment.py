@@ -1,8 +1,9 @@
 """Subsequence dynamic time warping over the unit vectors, or keys, that stand for steps.
 
 Each step of a template is matched with one step of the stream. From one to the next the stream
-moves on by one step, or at a cost by none or two. A match may begin anywhere, and its score is
-the mean likeness of its pairs.
+moves on by one step, or at a cost by two or by none, but never by none twice running. So a match
+is between half and twice the template's length. It may begin anywhere, and its score is the
+mean likeness of its pairs.
 """
 
 from collections.abc import Sequence
@@ -31,7 +32,10 @@ class Templates(NamedTuple):
         return cls(keys, np.cumsum([0, *map(len, templates)]))
 
     def best_in(self, stream: Array) -> Array:
-        """Each template's best score (templates,) anywhere in the keys `stream` (steps, size)."""
+        """Each template's best score (templates,) anywhere in the keys `stream` (steps, size).
+
+        A template that is too long to fit scores 0.
+        """
         return _best_in(self.keys, self.edges, np.ascontiguousarray(stream))
 
 
@@ -59,22 +63,22 @@ def extend_paths(
             now[cell] += value * row[cell]
     cost = np.float32(WARP_COST)
     for template in range(len(edges) - 1):
-        total, start = now[edges[template]], np.int32(step)
-        began[edges[template]] = start
+        moved, moved_start = now[edges[template]], np.int32(step)
+        began[edges[template]] = moved_start
         for cell in range(edges[template], edges[template + 1] - 1):
+            stayed, stayed_start, likeness = moved - cost, moved_start, now[cell + 1]
             skipping = earlier[cell] - cost
-            is_level = last[cell] >= skipping
-            moving = last[cell] if is_level else skipping
-            moving_start = began_last[cell] if is_level else began_earlier[cell]
-            start = moving_start if moving >= total - cost else start
-            total = max(moving, total - cost) + now[cell + 1]
-            now[cell + 1], began[cell + 1] = total, start
+            moved_start = began_last[cell] if last[cell] >= skipping else began_earlier[cell]
+            moved = max(last[cell], skipping)
+            began[cell + 1] = moved_start if moved >= stayed else stayed_start
+            now[cell + 1] = max(moved, stayed) + likeness
+            moved += likeness
 
 
 @compiled
 def _best_in(keys: Array, edges: Array, stream: Array) -> Array:
     totals, starts = new_paths(keys.shape[1])
-    best = np.full(len(edges) - 1, -1.0)
+    best = np.zeros(len(edges) - 1)
     for step in range(len(stream)):
         extend_paths(keys, edges, stream[step], step, totals, starts)
         for template in range(len(best)):

@@ -15,7 +15,8 @@ from handcue.hands.tracks import Track
 from handcue.runtime.bundle import Bundle
 from handcue.taught.alignment import POSE_STEPS, Templates
 from handcue.taught.encoding import gist_of, keys_of, match_spec, ordinary_keys, phases_of
-from handcue.taught.locating import Place, located, moving_part
+from handcue.taught.locating import POINTS, Place, moving_part, palm_size, stroke_and_hold
+from handcue.taught.outline import outline
 
 SHORTEST_SECONDS, LONGEST_SECONDS = 0.15, 60
 # In steps. Of a longer stroke only the beginning is matched in streams.
@@ -23,8 +24,8 @@ _LONGEST_TEMPLATE = 40
 _SHORTEST_TEMPLATE = 3
 # A hold must be this many times likelier than a stroke, since every stroke ends in stillness.
 _STROKE_WEIGHT = 2.0
-# In ticks: what a clip's gist takes in around the gesture.
-_GIST_MARGIN = 3
+# In ticks: what a close cut takes in around a stroke, and how long a pose is taken to last.
+_MARGIN, _POSE_TICKS = 3, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,25 +39,63 @@ class Reading:
     @cached_property
     def template(self) -> Array:
         """The keys (steps, size) of the gesture itself."""
+        return keys_of(self.bundle, self.joints, self._steps[0], self._steps[-1])
+
+    @cached_property
+    def path(self) -> Array:
+        """Where `POINTS` are after each step of the template, about their mean (steps, 6, 3)."""
+        ticks = (np.array(self._steps) + self._steps.step).clip(0, len(self.joints) - 1)
+        points = self.joints[ticks][:, POINTS] / palm_size(self.joints)
+        return points - points.mean(0)
+
+    @property
+    def _steps(self) -> range:
+        """The tick at which each step of the template begins."""
         hop, (first, last, is_pose, _) = match_spec(self.bundle).hop, self.place
         if is_pose:
             first = max(first, (first + last - POSE_STEPS * hop) // 2)
-            return keys_of(self.bundle, self.joints, first, first + (POSE_STEPS - 1) * hop)
+            return range(first, first + POSE_STEPS * hop, hop)
         last = max(last, first + (_SHORTEST_TEMPLATE - 1) * hop)
-        return keys_of(self.bundle, self.joints, first, last)[:_LONGEST_TEMPLATE]
+        return range(first, last + 1, hop)[:_LONGEST_TEMPLATE]
 
     @cached_property
     def keys(self) -> Array:
         """The keys (steps, size) of the gesture and of all that surrounds it."""
-        return keys_of(self.bundle, self.joints, 0, len(self.joints) + 1)
+        return keys_of(self.bundle, self.joints, 0, len(self.joints) + _MARGIN)
+
+    @cached_property
+    def searched(self) -> Array:
+        """The keys in which to look for another clip: not the rest before and after."""
+        hop, cut = match_spec(self.bundle).hop, self.cuts[not self.place.is_pose]
+        return self.keys[max(0, cut.start // hop - 1) : cut.stop // hop + 2]
+
+    @cached_property
+    def cuts(self) -> tuple[slice, slice]:
+        """The ticks of the gesture closely cut, and those of all the movement that there is."""
+        first, last, is_pose, _ = self.place
+        margin = 0 if is_pose else _MARGIN
+        close = max(0, first - margin), last + margin
+        wide = moving_part(self.joints) or close
+        return slice(close[0], close[1] + 1), slice(wide[0], wide[1] + 1)
 
     @cached_property
     def gist(self) -> Array:
-        first, last, is_pose, _ = self.place
-        cuts = [(max(0, first - _GIST_MARGIN), last + _GIST_MARGIN)]
-        if not is_pose:
-            cuts.append(moving_part(self.joints) or cuts[0])
-        return gist_of(self.bundle, [self.joints[start : end + 1] for start, end in cuts])
+        return gist_of(self.bundle, [self.joints[cut] for cut in self.cuts])
+
+    @cached_property
+    def outlines(self) -> list[tuple[Array, Array, Array]]:
+        """For each cut."""
+        hop = match_spec(self.bundle).hop
+        return [
+            outline(self.joints[cut], self.keys[cut.start // hop : (cut.stop - 1) // hop + 1])
+            for cut in self.cuts
+        ]
+
+    @cached_property
+    def log_lengths(self) -> Array:
+        """Of each cut. How long a pose is held means nothing."""
+        lengths = [len(self.joints[cut]) + _MARGIN for cut in self.cuts]
+        return np.log([_POSE_TICKS, lengths[1]] if self.place.is_pose else lengths)
 
     @cached_property
     def ordinariness(self) -> float:
@@ -119,14 +158,13 @@ class Example:
         )
         # Worked out now, so that building a set costs next to nothing.
         for reading in (example.reading, example.reading.other_handed):
-            _ = reading.keys, reading.gist, reading.template
+            _ = reading.keys, reading.gist, reading.outlines, reading.template
         _ = example.reading.ordinariness
         return example
 
     @classmethod
     def of(cls, bundle: Bundle, track: Track) -> Self:
-        phases = phases_of(bundle, track.joints)
-        places = (located(phases, is_pose) for is_pose in (False, True))
+        places = stroke_and_hold(track.joints, phases_of(bundle, track.joints))
         return cls(track, *(Reading(bundle, track.joints, place) for place in places))
 
     @property

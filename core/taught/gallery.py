@@ -7,10 +7,14 @@ import numpy as np
 from handcue.arrays import Array
 from handcue.taught.alignment import Templates
 from handcue.taught.example import Reading
+from handcue.taught.outline import Outlines
 
-# The shares of: the examples found in the clip, the clip found in the examples, and their gists.
-WEIGHTS = (0.3, 0.3, 0.4)
-_OTHER_HAND_COST = 0.06
+# The weight of each of `Gallery.distances`, fitted on training recordings.
+_WEIGHTS = np.array([13, 15, 14, 8, 9, 11, 10])
+_OTHER_HAND_COST = 0.08
+_SAME_POSE = 0.4
+# What is added to a distance, since closer than noise allows is no closer.
+_OUTLINE_FLOOR, _KEY_FLOOR = 0.03, 0.15
 # A label scores as its nearest example does, then the next counts this much less, and so on.
 _FALL_OFF = 0.5
 
@@ -22,27 +26,53 @@ class Gallery:
         self._readings = own + [reading.other_handed for reading in own]
         self._templates = Templates.of([reading.template for reading in self._readings])
         self._gists = np.stack([reading.gist for reading in self._readings])
+        cuts = [cut for reading in self._readings for cut in reading.outlines]
+        self._outlines = [Outlines(list(series)) for series in zip(*cuts, strict=True)]
+        self._log_lengths = np.stack([reading.log_lengths for reading in self._readings])
+        self._is_pose = np.array([reading.place.is_pose for reading in self._readings])
         self._edges = np.cumsum([len(group) for group in groups])[:-1]
 
     def likeness(self, clip: Reading, left_out: bool = False) -> Array:
-        """How like `clip` each label is (labels,), from -1 to 1; NaN if it has no example.
+        """How like `clip` each label is (labels,), at most 1; NaN if it has no example.
 
         With `left_out`, the clip is one of the examples and is not compared with itself.
         """
-        own = Templates.of([clip.template])
-        measures = (
-            self._templates.best_in(clip.keys),
-            [own.best_in(reading.keys)[0] for reading in self._readings],
-            self._gists @ clip.gist,
-        )
-        same_hand, other_hand = np.split(np.array(WEIGHTS) @ np.array(measures), 2)
+        distances = self.distances(clip)
+        fused = 1 - np.exp(np.average(distances, 0, _WEIGHTS))
+        # A pose has no movement to disagree in, which must not make up for another shape.
+        learnt = 1 + _KEY_FLOOR - np.exp(distances[-3:]).mean(0)
+        fused -= self._is_pose * (1 + clip.place.is_pose) * np.maximum(0, _SAME_POSE - learnt)
+        same_hand, other_hand = np.split(fused, 2)
         scores = np.maximum(same_hand, other_hand - _OTHER_HAND_COST)
         if left_out:
             scores[self._readings.index(clip)] = np.nan
-        return np.array([pooled(group) for group in np.split(scores, self._edges)])
+        return np.array([_pooled(group) for group in np.split(scores, self._edges)])
+
+    def distances(self, clip: Reading) -> Array:
+        """The logarithms (7, examples) of several distances, which go wrong in different ways.
+
+        They are of the three outlines, the durations, the examples found within the clip, the clip
+        found within the examples, and the gists.
+        """
+        outlines = np.array(
+            [
+                [many.distances(one) for many, one in zip(self._outlines, cut, strict=True)]
+                for cut in clip.outlines
+            ]
+        )
+        # Either may or may not come with its preparation and return, so any two cuts may pair up.
+        outlines = np.log(outlines + _OUTLINE_FLOOR).reshape(2, 3, -1, 2).min((0, 3))
+        durations = np.abs(self._log_lengths[..., None] - clip.log_lengths).min((1, 2))
+        own = Templates.of([clip.template])
+        likenesses = (
+            self._templates.best_in(clip.keys),
+            [own.best_in(reading.searched)[0] for reading in self._readings],
+            self._gists @ clip.gist,
+        )
+        return np.vstack([outlines, durations, np.log(1 + _KEY_FLOOR - np.array(likenesses))])
 
 
-def pooled(scores: Array) -> float:
+def _pooled(scores: Array) -> float:
     ranked = np.sort(scores[~np.isnan(scores)])[::-1]
     weights = _FALL_OFF ** np.arange(len(ranked))
     return float(ranked @ weights / weights.sum()) if len(ranked) else np.nan

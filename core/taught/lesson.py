@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from handcue.arrays import Array
 from handcue.taught.alignment import Templates
 from handcue.taught.encoding import keys_of
 from handcue.taught.example import Example, Reading
+from handcue.taught.locating import POINTS
 
 # More examples than this all count in `classify`, but only the most telling cost time in streams.
 _MOST_TEMPLATES = 6
@@ -17,15 +19,17 @@ _MOST_IGNORED = 60
 _IGNORED_STEPS = 10
 # How well examples usually match each other, and as how many examples that belief counts.
 _USUAL_AGREEMENT, _USUAL_WEIGHT = 0.8, 1.0
-THRESHOLD = (0.2, 0.35, 0.3)
-# Keys this alike, with unlike ones between them, mean that the movement comes round again.
-_RECURRING, _RECURRING_DIP = 0.7, 0.2
+# A threshold rises with the examples' agreement, with their ordinariness, and for a short stroke.
+_THRESHOLD, _BY_AGREEMENT, _BY_ORDINARINESS, _BY_SHORTNESS = 0.39, 0.25, 0.1, 0.15
+# This many strokes along one line make a movement to and fro.
+_SWINGS = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
     readings: tuple[Reading, ...]
-    templates: tuple[Array, ...]  # each (steps, size)
+    templates: tuple[Array, ...]  # each (steps, size); the last is for the other hand
+    paths: tuple[Array, ...]  # each (steps, 6, 3)
     is_pose: bool
     is_held: bool  # lasts as long as the person likes: a pose, or a movement to and fro
     agreement: float  # how well a new attempt can be expected to match
@@ -43,10 +47,12 @@ class Lesson:
             n_known + _USUAL_WEIGHT
         )
         chosen = [readings[index] for index in _most_telling(matches)]
-        n_recurring = sum(_recurs(reading.template) for reading in chosen)
+        n_recurring = sum(_goes_to_and_fro(reading) for reading in chosen)
+        matched = [*chosen, chosen[0].other_handed]
         return cls(
             readings,
-            (*(reading.template for reading in chosen), chosen[0].other_handed.template),
+            tuple(reading.template for reading in matched),
+            tuple(reading.path for reading in matched),
             is_pose,
             is_pose or 2 * n_recurring > len(chosen),
             float(agreement),
@@ -56,8 +62,14 @@ class Lesson:
     @property
     def threshold(self) -> float:
         """The score at which a match in a stream counts."""
-        base, by_agreement, by_ordinariness = THRESHOLD
-        return base + by_agreement * self.agreement + by_ordinariness * self.ordinariness
+        # A pose is matched at each of several steps, so it has twice a template's evidence.
+        n_steps = (1 + self.is_pose) * fmean(map(len, self.templates))
+        return (
+            _THRESHOLD
+            + _BY_AGREEMENT * self.agreement
+            + _BY_ORDINARINESS * self.ordinariness
+            + _BY_SHORTNESS / n_steps
+        )
 
 
 def ignored_templates(examples: Sequence[Example]) -> list[Array]:
@@ -84,8 +96,12 @@ def _most_telling(matches: Array) -> list[int]:
     return chosen
 
 
-def _recurs(template: Array) -> bool:
-    likeness = template @ template.T
-    by_lag = np.array([likeness.diagonal(lag).mean() for lag in range(2 * len(template) // 3)])
-    risen = by_lag - np.minimum.accumulate(by_lag)
-    return bool(((by_lag > _RECURRING) & (risen > _RECURRING_DIP)).any())
+def _goes_to_and_fro(reading: Reading) -> bool:
+    first, last, _, _ = reading.place
+    points = reading.joints[first : last + 1, POINTS].reshape(last + 1 - first, -1)
+    if len(points) < 2 * _SWINGS:
+        return False
+    velocities = points[2:] - points[:-2]
+    along = np.linalg.svd(velocities, full_matrices=False)[0][:, 0]
+    directions = np.sign(along[np.abs(along) > 0.5 * along.std()])
+    return int(np.count_nonzero(np.diff(directions))) + 1 >= _SWINGS

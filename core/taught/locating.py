@@ -7,10 +7,14 @@ import numpy as np
 from handcue.arrays import Array
 from handcue.hands.joints import KNUCKLES, TIPS, WRIST
 
+POINTS = (WRIST, *TIPS)
 # A tick belongs to the gesture if the locator gives it this share of its highest chance.
 _LIKELY = 0.35
 # In palm lengths: a hand that strays no further than this from where it began has not set off.
 _STILL_WITHIN, _STILL_SHARE = 0.12, 0.08
+# In palm lengths: how far the joints of a held pose stray from their mean over the ticks around.
+_HOLD_SPREAD, _AROUND = 0.2, 3
+_SURE, _BRISK = 0.85, 0.6
 
 
 class Place(NamedTuple):
@@ -28,7 +32,7 @@ def palm_size(joints: Array) -> float:
 
 def moving_part(joints: Array) -> tuple[int, int] | None:
     """The ticks at which `joints` (n, 21, 3) set off and come to rest; None if they never do."""
-    points = joints[:, (WRIST, *TIPS)] / palm_size(joints)
+    points = joints[:, POINTS] / palm_size(joints)
     from_start, from_end = (
         np.linalg.norm(points - np.median(rest, axis=0), axis=-1).max(1)
         for rest in (points[:3], points[-3:])
@@ -41,9 +45,34 @@ def moving_part(joints: Array) -> tuple[int, int] | None:
     return max(0, first - 2), min(len(joints) - 1, last + 2)
 
 
-def located(phases: Array, is_pose: bool) -> Place:
-    """The likeliest stroke, or hold, given the locator's `phases` (n, 3)."""
-    chances = phases[:, 1 + is_pose]
+def stroke_and_hold(joints: Array, phases: Array) -> tuple[Place, Place]:
+    """The likeliest of each in `joints` (n, 21, 3), given the locator's `phases` (n, 3)."""
+    ticks, points = np.arange(len(joints)), joints[:, POINTS] / palm_size(joints)
+    around = points[(ticks[:, None] + np.arange(-_AROUND, _AROUND + 1)).clip(0, len(joints) - 1)]
+    spread = np.sqrt(around.var(1).sum(-1)).max(1)
+    # The locator can take a stroke cut short, or a quick wag, for a hold; no hold moves so much.
+    moved = phases[:, 2] * _beyond(spread, _HOLD_SPREAD)
+    stroke = phases[:, 1] + moved
+    return _widened(stroke, spread), _located(phases[:, 2] - moved, True)
+
+
+def _widened(chances: Array, spread: Array) -> Place:
+    """The stroke. Unless the locator is sure of it, what is about as brisk belongs to it too."""
+    place = _located(chances, False)
+    if place.sureness > _SURE * (place.last + 1 - place.first):
+        return place
+    highest = chances.max() + 1e-12
+    brisk = _BRISK * np.average(spread, weights=chances**2 + 1e-12)
+    added = highest * (chances / highest) ** 0.2 * _beyond(spread, brisk)
+    return _located(np.maximum(chances, added), False)._replace(sureness=place.sureness)
+
+
+def _beyond(values: Array, limit: float) -> Array:
+    """A soft step from 0 to 1."""
+    return 1 - np.exp(-(np.minimum(values / (limit + 1e-12), 3) ** 4))
+
+
+def _located(chances: Array, is_pose: bool) -> Place:
     gains = np.concatenate([[0], np.cumsum(chances - _LIKELY * chances.max())])
     stop = max(1, int((gains - np.minimum.accumulate(gains)).argmax()))
     first = int(gains[:stop].argmin())

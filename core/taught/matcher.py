@@ -16,8 +16,7 @@ from handcue.taught.taught_set import TaughtSet
 # How far the ends of the range of `sensitivity` move a threshold.
 _SENSITIVITY_REACH = 0.12
 _IGNORED_THRESHOLD = 0.7
-HOLD_STEPS = 5
-RULES = [0.4, 0.5, 0.0, 0.1, 12, 0.2]
+_HOLD_STEPS = 5
 _NO_TEMPLATES = Templates(np.zeros((1, 0), np.float32), np.zeros(1, np.int64))
 
 
@@ -25,6 +24,7 @@ class _Hand(NamedTuple):
     segment: Array
     spotter: Array
     matches: Array
+    recent: Array
     totals: Array
     starts: Array
 
@@ -40,23 +40,27 @@ class Matcher:
     ) -> None:
         """Take up a set. A gesture under way goes on if the set still has it, and else ends."""
         caution, spec = 1 - 2 * sensitivity, match_spec(taught.bundle)
-        tick_ms, hold_steps = 1000 / spec.rate_hz, round(HOLD_STEPS * 2**caution)
-        self._tuning = np.array([(tick_ms, spec.hop * tick_ms, trace, hold_steps, *RULES)], TUNING)
+        tick_ms, hold_steps = 1000 / spec.rate_hz, round(_HOLD_STEPS * 2**caution)
+        self._tuning = np.array([(tick_ms, spec.hop * tick_ms, trace, hold_steps)], TUNING)
         lessons = [
             (
                 one.threshold + _SENSITIVITY_REACH * caution,
                 label in listed,
                 one.is_pose,
                 one.is_held,
+                len(one.readings) > 1,
             )
             for label, one in taught.lessons.items()
         ]
-        self._lessons = np.array([(_IGNORED_THRESHOLD, False, False, False), *lessons], LESSON)
+        self._lessons = np.array(
+            [(_IGNORED_THRESHOLD, False, False, False, False), *lessons], LESSON
+        )
         if taught is self._taught:
             return
         old_columns, self.columns = self.columns, (NONE, *taught.lessons)
         self._taught, self._templates = taught, taught.templates or _NO_TEMPLATES
         self._template_columns = np.array(taught.columns if taught.templates else [], np.int64)
+        self._paths = taught.paths
         for track, hand in self._hands.items():
             held = old_columns[hand.spotter["held"][0]]
             hand.spotter["held"] = self.columns.index(held) if held in self.columns else 0
@@ -85,6 +89,7 @@ class Matcher:
             joints,
             keys if self._templates is not _NO_TEMPLATES else keys[:, :1].copy(),
             *self._templates,
+            self._paths,
             self._template_columns,
             self._lessons,
             self._tuning,
@@ -96,4 +101,5 @@ class Matcher:
 
     def _hand(self, segment: Array, spotter: Array) -> _Hand:
         paths = new_paths(self._templates.keys.shape[1])
-        return _Hand(segment, spotter, np.zeros(len(self.columns), MATCH), *paths)
+        recent = np.zeros(len(self._template_columns))
+        return _Hand(segment, spotter, np.zeros(len(self.columns), MATCH), recent, *paths)

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 # A label's lead in likeness over its nearest rival: below the first it is likely to be confused,
 # and from the second on it could hardly be further apart.
-_CONFUSED_BELOW, _APART_FROM = 0.08, 0.3
-_USUAL_LIKENESS, _POOR_LIKENESS = 0.85, 0.55
+_CONFUSED_BELOW, _APART_FROM = 0.1, 0.4
+_USUAL_LIKENESS, _POOR_LIKENESS = 0.55, 0.1
 _TAKEN_FOR_ABOVE = 0.5
 _ENOUGH_EXAMPLES, _MOST_COMPARED = 3, 12
 

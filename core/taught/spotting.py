@@ -20,23 +20,22 @@ from handcue.detector.segments import (
     record_motion,
 )
 from handcue.hands.geometry import palm_length
-from handcue.hands.joints import TIPS, WRIST
 from handcue.hands.tracker import FIRST_STEP, HAND_GONE
 from handcue.taught.alignment import POSE_STEPS, UNREACHED, extend_paths
+from handcue.taught.locating import POINTS
 
-POINTS = (WRIST, *TIPS)
-LESSON = record(("threshold", "f8"), ("is_listed", "?"), ("is_pose", "?"), ("is_held", "?"))
+LESSON = record(
+    ("threshold", "f8"),
+    ("is_listed", "?"),
+    ("is_pose", "?"),
+    ("is_held", "?"),
+    ("has_several", "?"),
+)
 TUNING = record(
     ("tick_ms", "f8"),
     ("step_ms", "f8"),
     ("trace", "?"),
     ("hold_steps", "i8"),  # for which a pose must be seen
-    ("base", "f8"),  # a match's merit is its score above this, weighed by its length
-    ("power", "f8"),
-    ("rival_slack", "f8"),  # by which a match under way may fall short of its threshold
-    ("release_slack", "f8"),  # the same for a gesture that is being held
-    ("return_steps", "i8"),  # within which going back the same way is a return stroke
-    ("return_cost", "f8"),
 )
 SPOTTER = record(
     ("candidate", "i8"),  # a column, or -1
@@ -55,11 +54,25 @@ SPOTTER = record(
     ("points", "f8", (HISTORY, len(POINTS), 3)),
 )
 # A label's best match at this step, and for how many steps in a row it has had one.
-MATCH = record(("score", "f8"), ("merit", "f8"), ("first", "i8"), ("run", "i8"))
+MATCH = record(("score", "f8"), ("merit", "f8"), ("template", "i8"), ("first", "i8"), ("run", "i8"))
 
+# Of two matches the one of more merit wins: its score above a base, weighed by its length.
+_MERIT_BASE, _MERIT_POWER = 0.4, 0.4
+# By how much a match may fall short of its threshold while unfinished, and while being held.
+_RIVAL_SLACK, _RELEASE_SLACK = 0.05, 0.05
+# Steps without a match after which a pose, and a movement to and fro, have been let go.
 _RELEASE_STEPS, _CYCLE_STEPS = 4, 8
 _LONGEST_WAIT = 15
-_OPPOSED = -0.6
+# Going back this soon, at this cosine to the last gesture, takes a much better match to fire.
+_RETURN_STEPS, _OPPOSED, _RETURN_COST = 12, -0.6, 0.2
+# A match loses this much for each unit by which its path's error is above the usual.
+_PATH_WEIGHT, _PATH_USUAL = 0.3, 0.2
+_WORTH_CHECKING = 0.45
+_IN_PHASE = 0.85  # as how alike two swings of one size count
+_SMALL_PATH = 0.2  # palm lengths
+# A match loses a share of its lead over the label's second template, whose score fades by steps.
+_SECOND_SHARE, _FADING = 0.22, 0.04
+_OTHER_HAND_LEAD = 0.15
 _SOFTNESS = 0.04
 
 
@@ -72,12 +85,14 @@ def spot(
     stream_keys: Array,
     keys: Array,
     edges: Array,
+    template_paths: Array,
     columns: Array,
     lessons: Array,
     tunings: Array,
     segments: Array,
     spotters: Array,
     matches: Array,
+    recent: Array,
     totals: Array,
     starts: Array,
     outcomes: Array,
@@ -104,7 +119,7 @@ def spot(
                 spotter.candidate, spotter.held, spotter.seen_at = -1, 0, 0
                 spotter.is_returning, spotter.was_pose = False, True
                 _note_points(spotter, 0, joints[at, 0])
-                totals[:] = UNREACHED
+                totals[:], recent[:] = UNREACHED, 0
                 for column in range(len(matches)):
                     matches[column].run = 0
             record_motion(segment, joints[at])
@@ -112,7 +127,8 @@ def spot(
             _note_points(spotter, now, joints[at, -1])
             extend_paths(keys, edges, stream_keys[at], now, totals, starts)
             paths = totals[now % 3], starts[now % 3]
-            _gather(edges, columns, lessons, tuning, *paths, matches)
+            ends = _finished(spotter, now, edges, template_paths, columns, lessons, *paths)
+            _gather(ends, edges, columns, lessons, paths[1], recent, matches)
             _follow_fired(spotter, segment, lessons, tuning, matches, step.tick, outcome)
             _nominate(spotter, now, lessons, tuning, matches)
             if spotter.candidate >= 0:
@@ -120,7 +136,7 @@ def spot(
                 waited = now - spotter.last
                 if (is_pose or waited) and (
                     waited >= _LONGEST_WAIT
-                    or not _is_rivalled(spotter, edges, columns, lessons, tuning, *paths)
+                    or not _is_rivalled(spotter, edges, columns, lessons, *paths)
                 ):
                     _settle(spotter, segment, lessons, tuning, step.tick, no_evidence, outcome)
             is_busy[at] = (
@@ -143,35 +159,95 @@ def _note_points(spotter: Any, now: int, joints: Array) -> None:
 
 
 @compiled
-def _merit(score: float, length: int, tuning: Any) -> float:
-    return (score - tuning.base) * length**tuning.power
+def _finished(
+    spotter: Any,
+    now: int,
+    edges: Array,
+    template_paths: Array,
+    columns: Array,
+    lessons: Array,
+    totals: Array,
+    starts: Array,
+) -> Array:
+    """Each template's score if it ends at this step. Good ones are also held to their path."""
+    scores = np.empty(len(columns))
+    for template in range(len(columns)):
+        first, stop, lesson = edges[template], edges[template + 1], lessons[columns[template]]
+        scores[template] = totals[stop - 1] / (stop - first)
+        if not columns[template]:
+            # In doubt, movement that was taught to be ignored is ignored.
+            scores[template] += _PATH_WEIGHT * _PATH_USUAL
+        elif scores[template] > _WORTH_CHECKING:
+            began = max(starts[stop - 1], now - HISTORY + 1)
+            swings = lesson.is_held and not lesson.is_pose
+            if swings or began == starts[stop - 1]:
+                error = _path_error(spotter, began, now, template_paths[first:stop], swings)
+                scores[template] -= _PATH_WEIGHT * (error - _PATH_USUAL)
+    return scores
+
+
+@compiled
+def _path_error(spotter: Any, first: int, last: int, path: Array, swings: bool) -> float:
+    """0 if the hand followed `path` (n, 6, 3) over these steps, and about 1 if not at all.
+
+    A path that `swings` may be caught at any point, so only its size along each axis counts.
+    """
+    n = len(path)
+    error, size = 0.0, n * len(POINTS) * _SMALL_PATH**2
+    for point in range(len(POINTS)):
+        for axis in range(3):
+            total = own = taught = shared = 0.0
+            for index in range(n):
+                at = first + (last - first) * index / (n - 1)
+                before = spotter.points[int(at) % HISTORY, point, axis]
+                after = spotter.points[min(int(at) + 1, last) % HISTORY, point, axis]
+                value = (before + (at - int(at)) * (after - before)) / spotter.palm_length
+                total, own = total + value, own + value * value
+                taught += path[index, point, axis] ** 2
+                shared += value * path[index, point, axis]
+            own = max(0.0, own - total * total / n)
+            error += own + taught - 2 * (_IN_PHASE * math.sqrt(own * taught) if swings else shared)
+            size += own + taught
+    return error / size
 
 
 @compiled
 def _gather(
+    scores: Array,
     edges: Array,
     columns: Array,
     lessons: Array,
-    tuning: Any,
-    totals: Array,
     starts: Array,
+    recent: Array,
     matches: Array,
 ) -> None:
-    """Find each label's best match among those that end at this step."""
+    """Score each label by its best template, and by how well a second has lately agreed."""
+    seconds = np.full(len(matches), -1.0)
     for column in range(len(matches)):
-        matches[column].score = -1.0
+        matches[column].score, matches[column].template = -1.0, -1
     for template in range(len(columns)):
-        match, cell = matches[columns[template]], edges[template + 1] - 1
-        length = cell + 1 - edges[template]
-        if totals[cell] / length > match.score:
-            match.score, match.first = totals[cell] / length, starts[cell]
-            match.merit = length
+        match = matches[columns[template]]
+        recent[template] = max(scores[template], recent[template] - _FADING)
+        if scores[template] > match.score:
+            match.score, match.template = scores[template], template
+    for template in range(len(columns)):
+        column = columns[template]
+        if template != matches[column].template:
+            seconds[column] = max(seconds[column], recent[template])
     for column in range(len(matches)):
-        match = matches[column]
-        is_match = match.score > lessons[column].threshold
-        match.run = match.run + 1 if is_match else 0
-        if is_match:
-            match.merit = _merit(match.score, match.merit, tuning)
+        match, lesson = matches[column], lessons[column]
+        if lesson.has_several:
+            lead, after = max(0.0, match.score - seconds[column]), match.template + 1
+            # A label's last template is its only one for the other hand, so none can second it.
+            is_alone = after == len(columns) or columns[after] != column
+            match.score -= _SECOND_SHARE * (min(lead, _OTHER_HAND_LEAD) if is_alone else lead)
+        match.run = match.run + 1 if match.score > lesson.threshold else 0
+        if match.run:
+            stop = edges[match.template + 1]
+            match.first = starts[stop - 1]
+            match.merit = (match.score - _MERIT_BASE) * (
+                stop - edges[match.template]
+            ) ** _MERIT_POWER
 
 
 @compiled
@@ -188,7 +264,7 @@ def _follow_fired(
     held, now = spotter.held, segment.n_steps
     if held:
         lesson = lessons[held]
-        if matches[held].score > lesson.threshold - tuning.release_slack:
+        if matches[held].score > lesson.threshold - _RELEASE_SLACK:
             spotter.held_at = now
             if segment.fired:
                 spotter.seen_at = now
@@ -213,13 +289,14 @@ def _nominate(spotter: Any, now: int, lessons: Array, tuning: Any, matches: Arra
         first = now - match.run - 1 if lesson.is_pose else match.first
         if lesson.is_pose:
             # A stroke leaves the hand in some pose; that is not another gesture.
-            is_new = now - spotter.seen_at >= tuning.hold_steps and column != spotter.held
+            is_new = now - spotter.seen_at >= tuning.hold_steps
             is_new &= first >= spotter.seen_at - 1 or spotter.was_pose
         elif spotter.held and lessons[spotter.held].is_pose:
             is_new = first > spotter.fired_at - 2
         else:
-            is_new = 4 * (spotter.seen_at - first) < now - first and column != spotter.held
-        if is_new and (spotter.candidate < 0 or match.merit > spotter.merit):
+            is_new = 4 * (spotter.seen_at - first) < now - first
+        is_better = spotter.candidate < 0 or (match.merit > spotter.merit and first < spotter.last)
+        if is_new and is_better and not (spotter.held and column == spotter.held):
             spotter.candidate, spotter.first, spotter.last = column, max(first, 1), now
             spotter.score, spotter.merit = match.score, match.merit
 
@@ -230,7 +307,6 @@ def _is_rivalled(
     edges: Array,
     columns: Array,
     lessons: Array,
-    tuning: Any,
     totals: Array,
     starts: Array,
 ) -> bool:
@@ -239,8 +315,8 @@ def _is_rivalled(
         lesson, length = lessons[columns[template]], edges[template + 1] - edges[template]
         if lesson.is_pose or columns[template] == spotter.candidate:
             continue
-        beating = tuning.base + spotter.merit / length**tuning.power
-        needed = max(beating, lesson.threshold - tuning.rival_slack)
+        beating = _MERIT_BASE + spotter.merit / length**_MERIT_POWER
+        needed = max(beating, lesson.threshold - _RIVAL_SLACK)
         for done in range(3, length):
             cell = edges[template] + done - 1
             if totals[cell] > needed * done and 2 * starts[cell] <= spotter.first + spotter.last:
@@ -279,8 +355,8 @@ def _settle(
     is_return = (
         spotter.is_returning
         and not lesson.is_pose
-        and spotter.first - spotter.seen_at <= tuning.return_steps
-        and spotter.score < lesson.threshold + tuning.return_cost
+        and spotter.first - spotter.seen_at <= _RETURN_STEPS
+        and spotter.score < lesson.threshold + _RETURN_COST
         and (stroke * spotter.stroke).sum()
         < _OPPOSED * math.sqrt(((stroke**2).sum() + 0.1) * ((spotter.stroke**2).sum() + 0.1))
     )

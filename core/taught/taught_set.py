@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+import numpy as np
+
 from handcue.detector.listening import Listening
 from handcue.errors import InputError
 from handcue.labels import NONE
@@ -12,6 +14,7 @@ from handcue.taught.encoding import match_spec
 from handcue.taught.example import Example
 from handcue.taught.gallery import Gallery
 from handcue.taught.lesson import Lesson, ignored_templates
+from handcue.taught.locating import POINTS
 from handcue.taught.report import Report, report_on
 
 
@@ -43,6 +46,9 @@ class TaughtSet:
         self.columns = [column for column, group in enumerate(groups) for _ in group]
         templates = [template for group in groups for template in group]
         self.templates = Templates.of(templates) if self.lessons else None
+        unchecked = np.zeros((sum(map(len, groups[0])), len(POINTS), 3), np.float32)
+        paths = [path for lesson in self.lessons.values() for path in lesson.paths]
+        self.paths = np.concatenate([unchecked, *paths], dtype=np.float32)
 
     @cached_property
     def gallery(self) -> Gallery:

@@ -74,19 +74,20 @@ class Episodes:
         idle = self._stretches(self._idle_odds, n_idle)
         bounds = torch.cat([torch.cat([invented, real], 1).flatten(0, 1), idle])
 
-        def by_row(of_families: Tensor, of_real: Tensor, of_idle: Tensor) -> Tensor:
-            of_classes = torch.cat([of_families.repeat_interleave(FAMILY_SIZE, 0), of_real])
+        def by_row(of_invented: Tensor, of_real: Tensor, of_idle: Tensor) -> Tensor:
+            of_classes = torch.cat([of_invented, of_real])
             return torch.cat([of_classes, of_classes, of_idle])
 
         def shared(*shape: int) -> Tensor:
             """Chance that a family has in common, which makes it a new family."""
             counts = (n_families, n_real, n_idle)
-            return by_row(*(torch.randn(count, *shape, device=device) for count in counts))
+            of_families, *rest = (torch.randn(count, *shape, device=device) for count in counts)
+            return by_row(of_families.repeat_interleave(FAMILY_SIZE, 0), *rest)
 
         no = torch.zeros(n_real + n_idle, dtype=torch.bool, device=device).split([n_real, n_idle])
-        is_held = by_row(self._is_held[chosen], *no)
-        is_invented = by_row(chosen >= 0, *no)
-        positions, bounds = _timed(bounds, (0.25 * shared()).exp(), variation.tempo)
+        is_held = by_row(held := self._is_held[chosen].flatten(), *no)
+        is_invented = by_row(torch.ones_like(held), *no)
+        positions, bounds = _timed(bounds, (0.3 * shared()).exp(), variation.tempo)
         joints = interpolated(self._joints, positions)
         joints = joints - joints[:, N_TICKS // 2, None, :1]
         palm = _palm(joints)
@@ -94,6 +95,11 @@ class Episodes:
         joints = _turned(joints, 15 * shared(3))
         joints = torch.cat([joints[..., :1] * (shared(1, 1, 1) + 0.5).sign(), joints[..., 1:]], -1)
         joints = _glitched(varied(self._restless(joints), variation), glitches)
+        # Noise goes on beyond a cut if the hand stood still there, but not if frames were repeated.
+        ticks = torch.arange(N_TICKS, device=device)
+        within = ticks.maximum(bounds[:, :1]).minimum(bounds[:, 3:])
+        ticks = torch.where(torch.rand(len(joints), 1, device=device) < 0.5, within, ticks)
+        joints = joints[torch.arange(len(joints), device=device)[:, None], ticks]
         return Episode(joints, bounds, is_held, is_invented)
 
     def _two_takes(self, chosen: Tensor) -> Tensor:
@@ -124,7 +130,7 @@ class Episodes:
         real = interpolated(self._joints, end - back_and_forth)
         real = real - real.mean(1, keepdim=True)
         amounts = torch.rand(2, len(joints), 1, 1, 1, device=joints.device) ** 2
-        return joints + 0.25 * amounts[0] * _palm(real) + 0.2 * amounts[1] * (real - _palm(real))
+        return joints + 0.3 * amounts[0] * _palm(real) + 0.3 * amounts[1] * (real - _palm(real))
 
 
 def _palm(joints: Tensor) -> Tensor:
@@ -158,7 +164,7 @@ def _glitched(joints: Tensor, share: float) -> Tensor:
     severity = severity * (torch.rand(rows, 1, 1, device=device) < share)
 
     def spells(ticks: int, channels: int) -> Tensor:
-        level = 2.2 - 1.4 * severity
+        level = 2.0 - 1.5 * severity
         return (4 * (_wander(joints, ticks, channels) - level)).clamp(0, 1) * (severity > 0)
 
     fingers = joints[:, :, 1:].unflatten(2, (5, 4))
@@ -169,7 +175,7 @@ def _glitched(joints: Tensor, share: float) -> Tensor:
     own = own.lerp(mistaken, spells(5, 5)[..., None, None])
     own = own.lerp(own.roll(N_TICKS // 4, 1), spells(3, 1)[..., None, None])
     shake = _wander(joints, 2, 15).unflatten(2, (5, 1, 3)) * severity[..., None, None]
-    own = own + 0.12 * shake * own.norm(dim=-1, keepdim=True)
+    own = own + 0.2 * shake * own.norm(dim=-1, keepdim=True)
     joints = torch.cat([joints[:, :, :1], (roots + own).flatten(2, 3)], 2)
 
     palm = _palm(joints)

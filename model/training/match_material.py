@@ -12,16 +12,17 @@ from typing import NamedTuple
 import numpy as np
 
 from handcue.arrays import Array
-from handcue.hands.synthetic import Performer, improvise, invent, perform
+from handcue.hands.synthetic import Gesture, Performer, improvise, invent, perform
 from handcue.model.datasets.annotated import Split
 from handcue.model.datasets.catalog import dataset
 from handcue.model.networks.streaming import RATE_HZ
 from handcue.model.training.labelled import in_palm_lengths, labelled_tracks
 
-FAMILY_SIZE, N_PERFORMERS, N_REPEATS = 4, 3, 2
+FAMILY_SIZE, N_PERFORMERS, N_REPEATS = 8, 3, 2
 # In ticks: what is left out around an annotated gesture, and the shortest stretch worth keeping.
 _CLEARANCE, _SHORTEST_STRETCH = 6, 50
 _IDLE_SECONDS = 60
+_RESTING_FINGERS = ("||||", "cccc")
 _MOST_PROCESSES = 16
 
 
@@ -30,7 +31,7 @@ class Family(NamedTuple):
 
     joints: Array  # (n, 21, 3), in palm lengths
     bounds: Array  # (classes, takes, 4): a take's start, its gesture's first and last, its end
-    is_held: bool
+    is_held: list[bool]  # for each class
 
 
 def families(n_families: int, seed: int) -> list[Family]:
@@ -40,12 +41,7 @@ def families(n_families: int, seed: int) -> list[Family]:
 
 def _family(seed: tuple[int, int]) -> Family:
     rng = np.random.default_rng(seed)
-    gestures = [invent(rng)]
-    for _ in range(10 * FAMILY_SIZE):
-        variant = gestures[rng.integers(len(gestures))].variant(rng)
-        if len(gestures) < FAMILY_SIZE and all(variant.forms != one.forms for one in gestures):
-            gestures.append(variant)
-    gestures += [invent(rng) for _ in range(FAMILY_SIZE - len(gestures))]
+    gestures = _kin(rng)
     parts: list[Array] = []
     bounds: list[list[Array]] = [[] for _ in gestures]
     for _ in range(N_PERFORMERS):
@@ -62,7 +58,36 @@ def _family(seed: tuple[int, int]) -> Family:
         for index, (_, first, last), (start, end) in zip(order, take.spans, edges, strict=True):
             bounds[index].append(np.array([start, first, last, end]) + sum(map(len, parts)))
         parts.append(in_palm_lengths(take.joints * (-1 if take.side == "left" else 1, 1, 1)))
-    return Family(np.concatenate(parts), np.array(bounds), gestures[0].forms[0].held)
+    return Family(np.concatenate(parts), np.array(bounds), [one.forms[0].held for one in gestures])
+
+
+def _kin(rng: np.random.Generator) -> list[Gesture]:
+    """Gestures that differ in one trait, or that do different things with the same hand."""
+    gestures = [invent(rng)]
+    while len(gestures) < FAMILY_SIZE:
+        parent = gestures[rng.integers(len(gestures))]
+        child = parent.variant(rng) if rng.random() < 0.5 else _moved_otherwise(parent, rng)
+        if all(_traits(child) != _traits(one) for one in gestures):
+            gestures.append(child)
+    return gestures
+
+
+def _moved_otherwise(parent: Gesture, rng: np.random.Generator) -> Gesture:
+    hand, other = parent.forms[0], invent(rng)
+    form, shape = other.forms[0], hand.shapes[0]
+    keys = tuple(k._replace(shape=shape) if k.shape == form.shapes[0] else k for k in form.keys)
+    is_motionless = len({(key.at, key.turn, key.shape) for key in keys}) == 1
+    if shape.fingers in _RESTING_FINGERS if form.held else is_motionless:
+        return other
+    return Gesture(other.label, (form._replace(shapes=(shape,), facings=hand.facings, keys=keys),))
+
+
+def _traits(gesture: Gesture) -> object:
+    form = gesture.forms[0]
+    keys = [
+        (np.round(key.at, 1).tolist(), np.sign(key.turn).tolist(), key.shape) for key in form.keys
+    ]
+    return form.shapes, form.facings, keys
 
 
 def real_idling(names: Sequence[str], split: Split) -> list[Array]:

@@ -24,14 +24,14 @@ from handcue.model.training.task import Recipe, Task
 from handcue.runtime.manifest import Manifest, MatchSpec
 from handcue.taught.alignment import POSE_STEPS, WARP_COST
 
-_TEMPLATE_STEPS = 22
+_TEMPLATE_STEPS = 20
 _VALIDATION_EPISODES = 4
 
 
 class MatchRecipe(Recipe):
     """`batch_size` counts the families of invented classes in an episode."""
 
-    families: int = Field(gt=0, description="Of four invented classes each.")
+    families: int = Field(gt=0, description="Of eight invented classes each.")
     data: tuple[str, ...] = Field((), description="Only what lies between their gestures is used.")
     idle_minutes: int = Field(60, gt=0, description="Of synthetic movement that is no gesture.")
     real_classes: int = Field(48, gt=0, description="Stretches of idling that serve as classes.")
@@ -54,13 +54,16 @@ def aligned(templates: Tensor, weights: Tensor, streams: Tensor) -> Tensor:
     `handcue.taught.alignment` in a form that has gradients.
     """
     totals = streams.new_zeros(len(templates), *streams.shape[:2])
-    flat = streams.flatten(0, 1).T
+    moved, flat = totals, streams.flatten(0, 1).T
     for keys, weight in zip(templates.unbind(1), weights.unbind(1), strict=True):
+        cost = WARP_COST * weight[:, None, None]
+        likeness = (keys * weight[:, None] @ flat).view_as(totals)
         earlier = functional.pad(totals, (2, 0), value=-1.0)
-        warped = totals.maximum(earlier[..., :-2]) - WARP_COST * weight[:, None, None]
-        totals = warped.maximum(earlier[..., 1:-1]) + (keys * weight[:, None] @ flat).view_as(
-            totals
-        )
+        stayed = moved - cost
+        moved = earlier[..., 1:-1].maximum(earlier[..., :-2] - cost)
+        # Past a template's last step, its totals stand.
+        moved = torch.where(cost > 0, moved, totals)
+        totals, moved = moved.maximum(stayed) + likeness, moved + likeness
     return totals.amax(-1)
 
 

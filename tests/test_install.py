@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 import httpx
 import pytest
 from image import build
+from numba.core.caching import UserProvidedCacheLocator
 from processes import CHECKOUT, ENVIRONMENT, free_port, run, started, wait_for_server
 from websockets.sync.client import connect
 
@@ -59,8 +60,14 @@ def stages(repository):
 
 @pytest.fixture(scope="module")
 def venv(stages):
-    """What the image's build leaves behind, so that the dependencies are installed once."""
-    folder = stages["build"].root / "opt/handcue"
+    """What the image's build leaves behind, so that nothing is installed or compiled twice."""
+    folder, built_at = (stages[name].root / "opt/handcue" for name in ("build", "image"))
+    # Numba names a package's cache after its path, which has changed since.
+    cache_name = UserProvidedCacheLocator.get_suitable_cache_subpath
+    for source in folder.glob("lib/*/site-packages/handcue/**/__init__.py"):
+        cache = folder / "kernels" / cache_name(built_at / source.relative_to(folder))
+        if cache.exists():
+            cache.rename(cache.with_name(cache_name(source)))
     run(folder / "bin/python", "-m", "pip", "uninstall", "--yes", "psycopg", cwd=folder)
     return folder
 
@@ -171,9 +178,9 @@ def test_a_fresh_install_serves_and_recognises(origin, repository, wheel, venv, 
     env = ENVIRONMENT | {
         "HANDCUE_PORT": str(free_port()),
         "HANDCUE_STORE": f"sqlite:///{tmp_path}/sets.db",
-        "NUMBA_CACHE_DIR": str(venv / "cache"),  # so that only the first origin compiles
+        "NUMBA_CACHE_DIR": str(tmp_path / "kernels"),
     }
-    with serving([handcue, "serve"], env, cwd=tmp_path) as (_, url):
+    with serving([venv / "bin/entrypoint", handcue, "serve"], env, cwd=tmp_path) as (_, url):
         printed = run(handcue, "replay", take, "--fast", "--json", "--url", url, cwd=tmp_path)
     events = [(event["type"], event["label"]) for event in map(json.loads, printed.splitlines())]
     assert events == [("gesture", "circle"), ("gesture_end", "circle")]

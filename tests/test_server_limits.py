@@ -115,7 +115,8 @@ def test_a_client_that_never_reads_leaves_no_socket_behind(server, monkeypatch):
     monkeypatch.setattr(socket_protocol, "LINGER_S", 0.2)
     port = int(server.rpartition(":")[2])
     handshake = (
-        "GET /v1/stream HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"
+        "GET /v1/stream HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\n"
+        "Upgrade: websocket\r\n"
         f"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: {'A' * 22}==\r\n\r\n"
     )
     bad_frames = Frame(Opcode.TEXT, json.dumps([{}] * 4096).encode()).serialize(mask=True)

@@ -28,7 +28,7 @@ from handcue.taught.example import Example
 from handcue.taught.taught_set import TaughtSet
 
 N_LABELS, N_EXAMPLES, N_PEOPLE = 20, 3, 3
-N_SETS, MOST_TRIES, N_STREAM_SETS = 16, 50, 4
+N_SETS, MOST_TRIES, N_STREAM_SETS = 14, 45, 4
 STILL_FRAMES, STILL_MS = 15, 40
 BUNDLE = Bundle.load()
 
@@ -85,10 +85,10 @@ def episodes(
         yield examples, attempts[:MOST_TRIES]
 
 
-def measure_classify() -> None:
+def measure_classify(names: Sequence[str] = ("shrec17-28", "shrec22", "shrec21")) -> None:
     prepared, joints = cache(Example.prepare), cache(series)
     print("| Data | Examples | Attempts | handcue | DTW, first wrist | DTW, centred |")
-    for name in ("shrec17-28", "shrec22", "shrec21"):
+    for name in names:
         clips = clips_of(name)
         for n_examples, by_others in [(3, False), (1, False), (3, True)][
             : 2 + bool(clips[0].person)

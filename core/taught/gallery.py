@@ -41,7 +41,7 @@ class Gallery:
         fused = 1 - np.exp(np.average(distances, 0, _WEIGHTS))
         # A pose has no movement to disagree in, which must not make up for another shape.
         learnt = 1 + _KEY_FLOOR - np.exp(distances[-3:]).mean(0)
-        fused -= self._is_pose * (1 + clip.place.is_pose) * np.maximum(0, _SAME_POSE - learnt)
+        fused -= (self._is_pose + float(clip.place.is_pose)) * np.maximum(0, _SAME_POSE - learnt)
         same_hand, other_hand = np.split(fused, 2)
         scores = np.maximum(same_hand, other_hand - _OTHER_HAND_COST)
         if left_out:

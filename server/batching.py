@@ -21,6 +21,8 @@ SPACING_PER_STREAM_S = 50e-6
 MAX_SPACING_S = 8e-3
 # A batch runs on the event loop. This many frames hold it for some milliseconds.
 MAX_BATCH_FRAMES = 256
+# About twice what a stream's turn of binary frames costs.
+_REST_S = 2e-3
 _CRASH_REPORT_SPACING_S = 1.0
 _CRASH = Fault(
     code="internal", message="The server failed, and may have lost frames. Its log has the details."
@@ -35,7 +37,7 @@ class Batcher:
         self._metrics = metrics
         # The skipped frames of each stream that are in the metrics, the stalest first.
         self._n_skipped: OrderedDict[Stream, int] = OrderedDict()
-        self._n_ends_queued = 0
+        self._n_ends_queued = self._n_resting = 0
         self._first_queued_at = 0.0
         self._crash_reported_at = float("-inf")
         self._recipients: dict[Stream, Deliver] = {}
@@ -98,6 +100,15 @@ class Batcher:
     async def settle(self) -> None:
         """Let other tasks run until the frames queued so far have had their events delivered."""
         await (self._advanced.wait() if self._timer else asyncio.sleep(0))
+
+    async def rest(self) -> None:
+        """Hold back a sender that outruns any sensor, so that all such leave live streams time."""
+        self._n_resting += 1
+        try:
+            if self.n_streams > 1:
+                await asyncio.sleep(_REST_S * self._n_resting)
+        finally:
+            self._n_resting -= 1
 
     def _advance(self) -> None:
         if self._timer:

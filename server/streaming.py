@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from time import monotonic
 from typing import Any, TypeVar
 
 from fastapi import WebSocket, WebSocketDisconnect, status
@@ -24,6 +25,8 @@ Read = TypeVar("Read")
 
 # After this many frames a stream waits for their batch, which gives the others their turn.
 FRAMES_PER_TURN = 64
+# No sensor fills a turn in this time.
+_HURRIED_TURN_S = 0.2
 _START_ADVICE = 'The first message must be like {"type": "start", "layout": "canonical"}.'
 
 
@@ -40,6 +43,7 @@ class Connection:
         self._cutoff = Cutoff()
         self._n_turns = 0
         self._n_in_turn = 0
+        self._turn_began_at = 0.0
 
     async def run(self, admission: Admission) -> None:
         if fault := admission.obstacle():
@@ -174,7 +178,10 @@ class Connection:
         self._n_turns += 1
         self._n_in_turn = 0
         await self._batcher.settle()
+        if monotonic() - self._turn_began_at < _HURRIED_TURN_S:
+            await self._batcher.rest()
         await self._outbox.make_room()
+        self._turn_began_at = monotonic()
 
     async def _report(self, error: HandcueError) -> None:
         # The events of earlier frames go first.

@@ -41,11 +41,11 @@ def test_a_template_is_found_at_half_and_at_twice_its_pace_but_not_backwards():
     assert score(template[::-1]) < 0.7
 
 
-def test_the_recipe_learns_and_needs_a_bundle_to_join(tmp_path):
+def test_the_recipe_trains_and_needs_a_bundle_to_join(tmp_path):
     small = {"width": 16, "gist_width": 16, "locator_width": 8}
     sizes = {"families": 4, "batch_size": 1, "real_classes": 2, "negatives": 2, "idle_minutes": 1}
     changes = sizes | {"data": [], "steps": 40, "validations": 4, "network": small}
     checkpoint = train(recipe_named("default-match", changes), tmp_path / "match.pt")
-    assert checkpoint.best_figures["loss"] < checkpoint.history[0]["loss"]
+    assert checkpoint.history[-1]["gist"] < checkpoint.history[0]["gist"]
     with pytest.raises(BundleError, match="needs a stream or clip network"):
         export_bundle([checkpoint], tmp_path / "bundle")

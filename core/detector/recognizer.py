@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from handcue.detector.classify import Classification, classify
-from handcue.detector.engine import Engine
+from handcue.detector.engine import Engine, Stream
 from handcue.detector.events import Detection, Event, Fault
 from handcue.detector.listening import Listening
 from handcue.detector.offline import detect
@@ -52,6 +52,7 @@ class Recognizer:
             model = Bundle.load(model)
         self._bundle = model or (taught.bundle if taught else _default_bundle())
         self._engine: Engine | None = None
+        self._stream: Stream
         self.use(taught)
 
     def use(self, taught: TaughtSet | None) -> None:

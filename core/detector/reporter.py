@@ -61,7 +61,8 @@ class Reporter:
                 yield from self._fire(step, verdict, *fired)
 
     def _step(self, t: float, hand: int, verdicts: Sequence[Verdict]) -> Step:
-        scores, share = {}, 1.0
+        scores: dict[str, float] = {}
+        share = 1.0
         for verdict in reversed(verdicts):
             none, *rest = (share * verdict.scores[: len(verdict.columns)]).tolist()
             scores = dict(zip(verdict.columns[1:], rest, strict=True)) | scores

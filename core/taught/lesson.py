@@ -20,7 +20,7 @@ _IGNORED_STEPS = 10
 # How well examples usually match each other, and as how many examples that belief counts.
 _USUAL_AGREEMENT, _USUAL_WEIGHT = 0.8, 1.0
 # A threshold rises with the examples' agreement, with their ordinariness, and for a short stroke.
-_THRESHOLD, _BY_AGREEMENT, _BY_ORDINARINESS, _BY_SHORTNESS = 0.39, 0.25, 0.1, 0.15
+_THRESHOLD, _BY_AGREEMENT, _BY_ORDINARINESS, _BY_SHORTNESS = 0.4, 0.25, 0.1, 0.15
 # This many strokes along one line make a movement to and fro.
 _SWINGS = 5
 

@@ -71,8 +71,8 @@ _WORTH_CHECKING = 0.45
 _IN_PHASE = 0.85  # as how alike two swings of one size count
 _SMALL_PATH = 0.2  # palm lengths
 # A match loses a share of its lead over the label's second template, whose score fades by steps.
-_SECOND_SHARE, _FADING = 0.22, 0.04
-_OTHER_HAND_LEAD = 0.15
+_SECOND_SHARE, _FADING = 0.4, 0.04
+_OTHER_HAND_LEAD = 0.08
 _SOFTNESS = 0.04
 
 

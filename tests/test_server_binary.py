@@ -6,9 +6,9 @@ import struct
 
 import httpx
 import pytest
+from test_server_stream import END, FRAMES, SCRIPT, START, talk
 
 from handcue.hands.frames import MAX_FRAMES_PER_MESSAGE
-from test_server_stream import END, FRAMES, SCRIPT, START, talk
 
 
 def packed(frame, side=2):

@@ -30,7 +30,7 @@ def stand_ins(labels: Sequence[str]) -> dict[str, str]:
 def material(
     name: str, split: Split, labels: Sequence[str], minutes: float, rng: np.random.Generator
 ) -> tuple[list[Labelled], Sequence[str]]:
-    """The streams of a split, and the labels that they annotate. `minutes` is for synthetic ones."""
+    """A split's streams, and the labels that they annotate. `minutes` is for synthetic ones."""
     if name == SYNTHETIC:
         if split != "train":
             minutes, rng = min(minutes, 20), np.random.default_rng([0, 1])

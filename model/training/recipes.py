@@ -8,10 +8,10 @@ from handcue.labels import LABELS
 from handcue.model.datasets.shrec_streams import SHREC21_LABELS, SHREC22_LABELS
 from handcue.model.training.augment import Variation
 from handcue.model.training.clip_task import ClipRecipe
-from handcue.model.training.paper_recipes import PAPER_RECIPES
 from handcue.model.training.cut_task import CutRecipe
 from handcue.model.training.match_task import MatchRecipe
 from handcue.model.training.material import SYNTHETIC
+from handcue.model.training.paper_recipes import PAPER_RECIPES
 from handcue.model.training.stream_task import StreamRecipe
 from handcue.model.training.task import Recipe
 from handcue.model.training.thresholds import FOR_STRANGERS

@@ -11,9 +11,7 @@ from handcue.errors import InputError, validated
 if TYPE_CHECKING:
     from handcue.detector.listening import Listening
 
-File = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A recording: JSON, a table, or .npy.")
-]
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A recording: JSON, a table, or .npy.")]
 Layout = Annotated[
     str | None, typer.Option(help="The order and axes of the joints, if the file does not say.")
 ]

@@ -32,7 +32,11 @@ def bench() -> Iterator[Path]:
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with TemporaryDirectory() as scratch, threadpool_limits(1):
-        os.environ.update(HANDCUE_STORE=f"sqlite:///{scratch}/sets.db", OMP_NUM_THREADS="1")
+        os.environ.update(
+            HANDCUE_STORE=f"sqlite:///{scratch}/sets.db",
+            OMP_NUM_THREADS="1",
+            HANDCUE_MAX_STREAMS="2000",
+        )
         yield Path(scratch)
 
 

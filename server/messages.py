@@ -103,7 +103,9 @@ class ExamplesBody(Source):
         return recordings
 
 
-def _recording(source: Source, frames: list[Any], fps: float | None) -> Recording:
+def _recording(body: Source, frames: list[Any], fps: float | None) -> Recording:
+    # Not the body itself, which would keep every parsed frame alive and be pickled with it.
+    source = Source(**{name: getattr(body, name) for name in Source.model_fields})
     if not (frames and isinstance(frames[0], list)):
         return Recording.from_frames(source, frames)
     if fps is None:

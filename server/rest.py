@@ -43,7 +43,7 @@ def rest_router(sets: Sets, parser: Parser) -> APIRouter:
         upload = await upload_in(request, text)
         selection, recording = await parser.run(selection_and_recording, upload or text, len(text))
 
-        bundle, taught = await to_thread.run_sync(sets.__getitem__, selection.gestures)
+        bundle, taught = await sets.prepare(selection.gestures)
         return await to_thread.run_sync(
             analysis, bundle, recording, selection, taught, limiter=analyses
         )

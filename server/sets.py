@@ -82,10 +82,11 @@ class Sets:
             return self.latest(name)
         return GestureSet(self.library.bundle, self.library.build(name))
 
-    async def prepare(self, name: str) -> None:
-        """Bring `latest(name)` up to date, or raise as indexing does."""
-        if name not in self._bundles:
-            await run_in_threadpool(self.__getitem__, name)
+    async def prepare(self, name: str) -> GestureSet:
+        """Indexing, for the event loop. It brings `latest(name)` up to date."""
+        if name in self._bundles:
+            return self[name]
+        return await run_in_threadpool(self.__getitem__, name)
 
     def latest(self, name: str) -> GestureSet:
         """Never waits. A taught set that is gone is `deleted`, which has no labels."""

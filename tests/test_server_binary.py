@@ -2,6 +2,7 @@
 
 import json
 import math
+import pickle
 import struct
 
 import httpx
@@ -9,6 +10,7 @@ import pytest
 from test_server_stream import END, FRAMES, SCRIPT, START, talk
 
 from handcue.hands.frames import MAX_FRAMES_PER_MESSAGE
+from handcue.server.parsing import selection_and_recording
 
 
 def packed(frame, side=2):
@@ -78,3 +80,8 @@ def test_a_large_body_gives_the_same_answers_and_errors_as_a_small_one(server):
     for frames in (FRAMES[:120], [FRAMES[0], {"t": "x", "hands": []}]):
         assert detect(frames, 2**20) == detect(frames, 0)
     assert detect(FRAMES[:120], 2**20)["gestures"][0]["label"] == SCRIPT[0]
+
+
+def test_a_parsed_body_keeps_nothing_but_its_packed_frames():
+    parsed = selection_and_recording(json.dumps({"layout": "canonical", "frames": FRAMES}).encode())
+    assert len(pickle.dumps(parsed)) < len(parsed[1].packed) + 1000

@@ -10,11 +10,12 @@ import argparse
 from itertools import product
 from pathlib import Path
 
-from rules import scored, shown, with_thresholds
+from rules import shown, with_thresholds
 
 from handcue.model.datasets.catalog import dataset
 from handcue.model.datasets.shrec_streams import SHREC22_PEOPLE
 from handcue.model.scoring.detection import Tally
+from handcue.model.scoring.in_process import scored
 from handcue.model.training.recipes import recipe_named
 from handcue.model.training.trainer import train
 from handcue.runtime.bundle import Bundle

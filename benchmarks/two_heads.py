@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from rules import scored, shown, with_thresholds
+from rules import shown, with_thresholds
 
 from handcue.arrays import Array
 from handcue.hands.layouts import Source
 from handcue.model.datasets.annotated import Annotated
 from handcue.model.datasets.catalog import dataset
 from handcue.model.networks.streaming import RATE_HZ
+from handcue.model.scoring.in_process import scored
 from handcue.model.training.labelled import back_to_back, labelled_tracks
 from handcue.runtime.bundle import Bundle
 

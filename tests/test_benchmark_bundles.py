@@ -8,9 +8,8 @@ import pytest
 from handcue import Bundle
 from handcue.detector.classify import classify
 from handcue.detector.listening import Listening
-from handcue.detector.offline import detect
 from handcue.model.datasets.catalog import dataset
-from handcue.model.scoring.detection import Tally, in_frames
+from handcue.model.scoring.in_process import scored
 from handcue.model.training.recipes import recipe_named
 from handcue.model.training.trainer import train
 
@@ -35,10 +34,8 @@ def test_clip_networks(datasets, model, name, accuracy):
     ("name", "detection", "false_positives"), [("shrec22", 0.953, 0.047), ("shrec21", 0.870, 0.059)]
 )
 def test_stream_networks(datasets, name, detection, false_positives):
-    bundle, data, tally = Bundle.load(MODELS / name), dataset(name), Tally()
-    for stream in data.load("test"):
-        found = detect(bundle, stream.recording, Listening())
-        tally.add(stream.spans, in_frames(found, stream.times_ms), data.is_hit)
+    data = dataset(name)
+    tally = scored(Bundle.load(MODELS / name), data, data.load("test"))
     assert tally.detection_rate == pytest.approx(detection, abs=0.008)
     assert tally.false_positive_score == pytest.approx(false_positives, abs=0.008)
 

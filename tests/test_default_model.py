@@ -5,13 +5,11 @@ import pytest
 from streams import events_for, frames_of, labels_in
 
 from handcue import Bundle, Recognizer
-from handcue.detector.listening import Listening
-from handcue.detector.offline import detect
 from handcue.hands.synthetic import GESTURES, Performer, perform
 from handcue.hands.tracks import stretched
 from handcue.labels import LABELS, POSES
 from handcue.model.datasets.catalog import dataset
-from handcue.model.scoring.detection import Tally, in_frames
+from handcue.model.scoring.in_process import scored
 
 
 def at_30_fps(joints):
@@ -106,10 +104,8 @@ def test_higher_sensitivity_fires_sooner():
 
 @pytest.mark.parametrize("name", ["shrec22", "shrec21", "webcam"])
 def test_the_validation_scores_in_the_manifest_hold(datasets, name):
-    bundle, data, tally = Bundle.load(), dataset(name), Tally()
-    for stream in data.load("validation"):
-        found = detect(bundle, stream.recording, Listening(only=data.labels))
-        tally.add(stream.spans, in_frames(found, stream.times_ms), data.is_hit)
+    bundle, data = Bundle.load(), dataset(name)
+    tally = scored(bundle, data, data.load("validation"))
     stated = bundle.manifest.scores
     assert tally.detection_rate == pytest.approx(stated[f"{name}_detection_rate"], abs=0.02)
     assert tally.false_positive_score == pytest.approx(

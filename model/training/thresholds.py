@@ -7,14 +7,13 @@ import numpy as np
 import torch
 
 from handcue.arrays import Array
-from handcue.detector.listening import Listening
-from handcue.detector.offline import detect
 from handcue.hands.layouts import Source
 from handcue.model.datasets.annotated import Annotated
 from handcue.model.datasets.catalog import Dataset
 from handcue.model.networks.network import Network
 from handcue.model.networks.streaming import RATE_HZ
-from handcue.model.scoring.detection import Tally, in_frames
+from handcue.model.scoring.detection import Tally
+from handcue.model.scoring.in_process import scored
 from handcue.model.training.augment import Variation, varied
 from handcue.model.training.labelled import UNSURE, labelled_tracks
 from handcue.runtime.bundle import Bundle, Runnable
@@ -61,7 +60,7 @@ def tuned(
     graphs["stream"] = _Remembering(graphs["stream"])
     torch.manual_seed(0)
     originals = {name: data.load("validation") for name, data in datasets.items()}
-    widened = {name: _as_others_might(streams) for name, streams in originals.items()}
+    widened = {} if fixed else {name: _as_others_might(one) for name, one in originals.items()}
 
     def with_thresholds(thresholds: Thresholds) -> Manifest:
         assert manifest.stream is not None
@@ -70,7 +69,7 @@ def tuned(
 
     def tallies(thresholds: Thresholds, streams: dict[str, list[Annotated]]) -> dict[str, Tally]:
         bundle = Bundle("candidate", with_thresholds(thresholds), graphs)
-        return {name: _tally(bundle, datasets[name], streams[name]) for name in streams}
+        return {name: scored(bundle, datasets[name], streams[name]) for name in streams}
 
     costs: dict[Thresholds, float] = {}
 
@@ -83,7 +82,7 @@ def tuned(
         return costs[thresholds]
 
     best = fixed or FOR_STRANGERS
-    for field, values in _CANDIDATES.items() if datasets and not fixed else ():
+    for field, values in _CANDIDATES.items() if widened else ():
         best = min([best, *(best.model_copy(update={field: value}) for value in values)], key=cost)
     scores = {
         f"{name}_{figure}": value
@@ -103,15 +102,6 @@ def _as_others_might(streams: list[Annotated]) -> list[Annotated]:
             times_ms = np.arange(len(joints)) * (1000 / RATE_HZ / tempo)
             copies.append(Annotated("copy", Source.canonical(), times_ms, joints, spans))
     return copies
-
-
-def _tally(bundle: Bundle, data: Dataset, streams: list[Annotated]) -> Tally:
-    only = tuple(label for label in data.labels if label in bundle.manifest.labels)
-    tally = Tally()
-    for stream in streams:
-        found = detect(bundle, stream.recording, Listening(only=only))
-        tally.add(stream.spans, in_frames(found, stream.times_ms), data.is_hit)
-    return tally
 
 
 def _cost(tally: Tally, delay_budget_ms: float) -> float:

@@ -2,13 +2,12 @@
 
 import json
 import os
-import socket
 import sys
-import time
 from contextlib import contextmanager, suppress
 
 import httpx
 import psutil
+from processes import free_port, wait_until
 from prometheus_client.parser import text_string_to_metric_families
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
@@ -16,18 +15,6 @@ from websockets.sync.client import connect
 SERVE = [sys.executable, "-c", "from handcue.cli.main import app; app()", "serve"]
 START = json.dumps({"type": "start", "layout": "canonical"})
 END = json.dumps({"type": "end"})
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def wait_until(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 @contextmanager

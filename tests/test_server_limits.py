@@ -7,7 +7,8 @@ from http.client import HTTPConnection
 import httpx
 import psutil
 import pytest
-from servers import END, START, open_socket, refusal, started, until_closed, wait_until
+from processes import wait_until
+from servers import END, START, open_socket, refusal, started, until_closed
 from websockets.frames import Frame, Opcode
 
 from handcue.detector.engine import Engine

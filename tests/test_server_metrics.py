@@ -1,7 +1,8 @@
 import json
 from contextlib import ExitStack
 
-from servers import END, metrics, server_process, started, until_closed, wait_until, workers_of
+from processes import wait_until
+from servers import END, metrics, server_process, started, until_closed, workers_of
 
 from handcue.hands.synthetic import perform
 from handcue.server.run import background_server

@@ -251,6 +251,22 @@ _FORMS: dict[str, Forms] = {
 
 GESTURES = {label: Gesture(label, forms) for label, forms in _FORMS.items()}
 
+
+def _leisurely(label: str, facing: Facing, roll: float) -> Gesture:
+    """A second or more for each to and fro, while the forearm rolls by so many degrees each way."""
+    form = GESTURES[label].forms[0]
+    keys = tuple(key._replace(turn=_twist(2 * roll * key.at[0], 0.6)) for key in form.keys)
+    slow = form._replace(facings=(facing,), keys=keys, seconds=Range(0.7, 1.15, 1.7))
+    return Gesture(label, (slow._replace(size=Range(0, 0.2, 0.6), sweep=Range(12, 28, 50)),))
+
+
+LEISURELY = (
+    *(_leisurely("wave", facing, 0) for facing in (TO_CAMERA, RAISED)),
+    *(_leisurely("wave", facing, 18) for facing in (TO_CAMERA, RAISED)),
+    _leisurely("deny", TO_CAMERA, 0),
+    _leisurely("deny", RAISED, 12),
+)
+
 # SHREC'21 and '22 count from the thumb, so their `one` is a raised thumb and not the index finger.
 # It has a name of its own because no model can tell it from `thumbs_up`.
 GESTURES["one_thumb"] = Gesture("one", ONE_WITH_THE_THUMB)

@@ -30,8 +30,9 @@ _ANY_SENSOR = Variation(
     glitches=0.1,
 )
 _EVERY_SOURCE = {
-    **{"shrec22-c": 0.19, "shrec21": 0.11, "shrec17": 0.06, "webcam": 0.03, "webcam_clips": 0.05},
-    **{"hagrid": 0.08, "leap_poses": 0.06, "washing": 0.04, "signs": 0.02, SYNTHETIC: 0.36},
+    **{"shrec22-c": 0.16, "shrec21": 0.09, "shrec17": 0.05, "webcam": 0.03, "webcam_clips": 0.045},
+    **{"hagrid": 0.075, "leap_poses": 0.06, "washing": 0.035, "signs": 0.02},
+    **{SYNTHETIC: 0.26, SYNTHETIC_PAGING: 0.1, SYNTHETIC_PLAIN: 0.075},
 }
 
 RECIPES: dict[str, Recipe] = {
@@ -42,7 +43,10 @@ RECIPES: dict[str, Recipe] = {
         variation=_ANY_SENSOR,
         unannotated_weight=0.25,
         label_delay_steps=2,
-        joining={SYNTHETIC_PAGING: (0.45, 0.15), SYNTHETIC_PLAIN: (0.75, 0.12)},
+        restaged=0.25,
+        false_event_weight=0.06,
+        agreement_weight=0.15,
+        as_if_taught=0.12,
         contrastive_weight=0.05,
         network={"dropout": 0},
         thresholds=DEFAULT_THRESHOLDS,

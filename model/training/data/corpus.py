@@ -12,7 +12,7 @@ from handcue.arrays import Array
 from handcue.hands.joints import PALM
 from handcue.labels import HELD, NONE
 from handcue.model.training.data.augment import interpolated, mirror, warped_positions
-from handcue.model.training.data.hand_shapes import resting_poses
+from handcue.model.training.data.hand_shapes import reaches, resting_poses
 from handcue.model.training.data.labelled import Labelled
 
 IGNORED = -1
@@ -27,6 +27,8 @@ _RETURN = 45
 _LINGER = {"swipe_down": 5, "swipe_up": 3, "swipe_left": 3, "swipe_right": 3, "tap": 1}
 # In palm lengths a tick: a hand that moves faster holds no pose.
 _STILL = 0.06
+# In ticks. A synthetic hand may wait so long for a stroke with fingers up, as if it counted.
+_WAITING = 70
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Part:
     tracks: Sequence[Labelled]
     weight: float
     annotates: Sequence[str]
+    is_synthetic: bool = False
 
 
 class Crops(NamedTuple):
@@ -46,7 +49,7 @@ class Crops(NamedTuple):
     unannotated: Tensor  # (batch, labels + 1): labels that may hide in "no gesture"
 
 
-def _ticks_of(track: Labelled, labels: Sequence[str], annotates: Sequence[str]) -> Array:
+def _ticks_of(track: Labelled, labels: Sequence[str], part: Part) -> Array:
     """For each tick (n, 5): its class id, its resting id, whether a segment begins there, whether
     it is late in a swipe, and how long ago a crop must have begun to make sense of it.
     """
@@ -65,8 +68,15 @@ def _ticks_of(track: Labelled, labels: Sequence[str], annotates: Sequence[str]) 
             is_late[first + round(_ENTERING * (last + 1 - first)) : stop] = "swipe" in label
     speeds = np.linalg.norm(np.gradient(track.joints[:, PALM].mean(1), axis=0), axis=1)
     for label, is_shown in resting_poses(track.joints).items():
-        if label in labels and label not in annotates:
+        if label in labels and label not in part.annotates:
             resting_ids[:-1][is_shown & (speeds < _STILL)] = 1 + labels.index(label)
+    for label, first, _ in track.spans if part.is_synthetic else ():
+        if label == "pinch" or label.startswith("swipe"):
+            waiting = slice(max(0, first - _WAITING), first)
+            reach = reaches(track.joints[waiting])
+            is_counting = (reach[:, 0] > 0.9) & (reach[:, 2:].max(-1) < 0.8)
+            is_idle = (class_ids[waiting] == 0) & (speeds[waiting] < _STILL)
+            class_ids[waiting][is_counting & is_idle] = IGNORED
     return ticks[:-1]
 
 
@@ -92,7 +102,7 @@ class Corpus:
         lengths = np.array([len(track.joints) for track in tracks])
         ends = lengths.cumsum()
         by_part = [
-            np.concatenate([_ticks_of(track, labels, part.annotates) for track in part.tracks])
+            np.concatenate([_ticks_of(track, labels, part) for track in part.tracks])
             for part in parts
         ]
         odds = np.concatenate(

@@ -15,6 +15,7 @@ from handcue.model.training.data.labelled import (
 from handcue.model.training.data.poses import RESTING, doubting_quick_changes, real_poses
 from handcue.synthetic import GESTURES, Gesture, Performer, Take, improvise, invent, perform
 from handcue.synthetic.poses import LOOSE_ONE, NEAR_MISSES
+from handcue.synthetic.repertoire import LEISURELY
 from handcue.synthetic.sampling import pick
 from handcue.synthetic.swipes import PAGING
 from handcue.synthetic.takes import page
@@ -50,6 +51,7 @@ class Generated:
         usual = [label for label in self._labels if label not in RESTING]
         vertical = [label for label in usual if label in ("swipe_up", "swipe_down")]
         items: list[str | Gesture] = [*usual, *vertical * 4, *[LOOSE_ONE] * 4 * ("one" in usual)]
+        items += [one for one in LEISURELY if one.label in usual]
         script, variety = [pick(rng, items) for _ in range(6)], rng.uniform(0.1, 0.55)
         performer = Performer.random(rng)
         take = perform(script, seed=rng, fps=RATE_HZ, performer=performer, variety=variety)

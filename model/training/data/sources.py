@@ -48,7 +48,7 @@ def pooled(
 
 
 def credit(name: str) -> str:
-    if name == SYNTHETIC:
+    if name.startswith(SYNTHETIC):
         return "Synthetic hands from handcue's generator"
     return (HAND_SETS.get(name) or dataset(name)).credit
 
@@ -64,7 +64,7 @@ def stand_ins(labels: Sequence[str]) -> dict[str, str]:
 class Sources:
     """Loads any of the sets `names`. If real poses are among them, synthetic hands take after them.
 
-    `minutes` is how much to generate.
+    `minutes` is how much to generate of `SYNTHETIC`. The narrower kinds get a third of that.
     """
 
     def __init__(
@@ -81,7 +81,8 @@ class Sources:
     def load(self, name: str, portion: Portion) -> Tracks:
         rng = np.random.default_rng([self._seed, *portion.encode(), *name.encode()])
         if generated := self._generators.get(name):
-            minutes = min(self._minutes, 20) if portion == "validation" else self._minutes
+            minutes = self._minutes / (1 if name == SYNTHETIC else 3)
+            minutes = min(minutes, 20) if portion == "validation" else minutes
             n_takes = max(1, round(minutes * 60 / TAKE_SECONDS))
             tracks = [generated(rng) for _ in range(n_takes)]
             return tracks, [label for label in self._labels if label not in RESTING]

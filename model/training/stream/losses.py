@@ -11,6 +11,7 @@ from handcue.model.training.data.corpus import IGNORED, Crops
 _MOST_UNNOTICED = 12
 _MOST_LATE = 6
 _TEMPERATURE = 0.1
+_FIRING_STEPS = 2
 
 
 def as_steps(joints: Tensor) -> Tensor:
@@ -42,6 +43,21 @@ def label_loss(logits: Tensor, class_ids: Tensor, accepted: Tensor, smoothing: f
     return masked_mean(losses - smoothing * log_scores.mean(-1), class_ids != IGNORED)
 
 
+def false_event_loss(logits: Tensor, class_ids: Tensor, accepted: Tensor) -> Tensor:
+    """Of each crop's likeliest false event: one bad moment fires, however rare its steps are."""
+    shown = functional.one_hot(class_ids.clamp(min=0), logits.shape[-1]).amax(1, keepdim=True)
+    is_false = (shown == 0) & (accepted == 0) & (class_ids != IGNORED)[..., None]
+    scores = (logits.softmax(-1) * is_false)[..., 1:]
+    worst = scores.unfold(1, _FIRING_STEPS, 1).mean(-1).amax((1, 2))
+    return -(1.001 - worst).log().mean()
+
+
+def agreement_loss(first: Tensor, second: Tensor) -> Tensor:
+    """Two views of a crop must get the same scores, also where nobody knows its label."""
+    logs = [logits.log_softmax(-1) for logits in (first, second)]
+    return ((logs[0].exp() - logs[1].exp()) * (logs[0] - logs[1])).sum(-1).mean() / 2
+
+
 def contrastive_loss(first: Tensor, second: Tensor) -> Tensor:
     """Each step of a crop must find itself in a second view of it: (crops, steps, size) each."""
     views = [functional.normalize(view[:, 4::4], dim=-1) for view in (first, second)]
@@ -66,6 +82,12 @@ def in_other_sets(scores: Tensor, crops: Crops, accepted: Tensor) -> tuple[Tenso
     class_ids = crops.class_ids.masked_fill(is_gone, 0)
     segments = crops.segments.masked_fill(class_ids == 0, -1)
     return scores, crops._replace(class_ids=class_ids, segments=segments)
+
+
+def as_if_taught(embeddings: Tensor, share: float) -> Tensor:
+    """A `share` of the crops get another's embeddings, which do not know their gestures."""
+    is_swapped = torch.rand_like(embeddings[:, :1, :1]) < share
+    return torch.where(is_swapped, embeddings.detach().roll(1, 0), embeddings)
 
 
 def tdn_loss(tdn: TDN, encodings: Tensor, crops: Crops) -> Tensor:

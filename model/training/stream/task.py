@@ -1,6 +1,5 @@
 """Training the streaming network: a label at every step, and the TDN along with it."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +13,9 @@ from handcue.model.networks.streaming import CONTEXT, HOP, RATE_HZ, StreamingNet
 from handcue.model.training.data.augment import Variation, varied
 from handcue.model.training.data.corpus import IGNORED, Corpus, Crops, Part
 from handcue.model.training.data.labelled import back_to_back
+from handcue.model.training.data.restaged import restaged
 from handcue.model.training.data.sources import (
+    SYNTHETIC,
     Portion,
     Sources,
     credit,
@@ -23,9 +24,12 @@ from handcue.model.training.data.sources import (
 )
 from handcue.model.training.stream.losses import (
     accepted_for_none,
+    agreement_loss,
+    as_if_taught,
     as_steps,
     at_steps,
     contrastive_loss,
+    false_event_loss,
     in_other_sets,
     label_loss,
     masked_mean,
@@ -58,9 +62,10 @@ class StreamRecipe(Recipe):
     unannotated_weight: float = Field(
         1.0, validation_alias="forgiveness", description="Of labels that a data set never marks."
     )
-    joining: dict[str, tuple[float, float]] = Field(
-        {}, description="More sources: after what share of the steps, and with what of each batch."
-    )
+    restaged: float = Field(0, description="Share of crops of real gestures, staged anew.")
+    false_event_weight: float = 0
+    agreement_weight: float = Field(0, description="Of the loss between two views' scores.")
+    as_if_taught: float = Field(0, description="Share of crops that the TDN cuts by scores alone.")
     contrastive_weight: float = Field(0, description="Of the loss that shapes the embeddings.")
     thresholds: Thresholds | None = Field(None, description="None tunes them on validation.")
     delay_budget_ms: float = Field(520, description="Thresholds keep the mean delay under this.")
@@ -83,18 +88,20 @@ class StreamTask(Task):
         parts = []
         for name, weight in recipe.data.items():
             tracks, annotates = sources.load(name, portion)
-            parts.append(Part(tracks, weight, annotates))
+            parts.append(Part(tracks, weight, annotates, name.startswith(SYNTHETIC)))
             if portion != "validation" and name in DATASETS and dataset(name).is_annotated:
                 runs = back_to_back(tracks, min(600, 3 * len(tracks)), rng)
                 parts.append(Part(runs, weight * recipe.back_to_back, annotates))
+                if recipe.restaged:
+                    scenes = restaged(tracks, 1500, rng)
+                    parts.append(Part(scenes, weight * recipe.restaged, annotates))
         return Corpus(parts, recipe.labels, self.device)
 
-    def _draw(self, portions: Sequence[tuple[Corpus, int]], n_twins: int = 0) -> Crops:
-        """So many crops of each corpus, then the first `n_twins` again, by other hands."""
+    def _draw(self, corpus: Corpus, n_crops: int, n_twins: int = 0) -> Crops:
+        """So many crops, then the first `n_twins` again, by other hands."""
         variation, delay = self.recipe.variation, HOP * self.recipe.label_delay_steps
         n_ticks = HOP * self.recipe.crop_steps + 1
-        parts = [one.draw(n, n_ticks, variation.tempo, variation.mirrored) for one, n in portions]
-        drawn = map(torch.cat, zip(*parts, strict=True))
+        drawn = corpus.draw(n_crops, n_ticks, variation.tempo, variation.mirrored)
         crops = Crops(*(torch.cat([field, field[:n_twins]]) for field in drawn))
         then = (torch.arange(n_ticks, device=self.device) - delay).clamp(min=0)
         return Crops(
@@ -114,16 +121,6 @@ class StreamTask(Task):
         vars(self).pop("_training_corpus", None)  # it takes gigabytes
         return self._corpus("all")
 
-    @cached_property
-    def _joining_corpora(self) -> dict[str, Corpus]:
-        recipe = self.recipe
-        sources = Sources([*recipe.data], recipe.labels, recipe.synthetic_minutes / 3, recipe.seed)
-        loaded = {name: sources.load(name, "train") for name in recipe.joining}
-        return {
-            name: Corpus([Part(tracks, 1, annotates)], recipe.labels, self.device)
-            for name, (tracks, annotates) in loaded.items()
-        }
-
     def _corpus_at(self, step: int) -> Corpus:
         return self._whole_corpus if self.is_refitting(step) else self._training_corpus
 
@@ -132,7 +129,7 @@ class StreamTask(Task):
         corpus = self._corpus("validation")
         torch.manual_seed(0)
         batch = min(_VALIDATION_BATCH_SIZE, 4 * self.recipe.batch_size)
-        return [self._draw([(corpus, batch)]) for _ in range(_VALIDATION_BATCHES)]
+        return [self._draw(corpus, batch) for _ in range(_VALIDATION_BATCHES)]
 
     def _read(self, network: StreamingNetwork, crops: Crops) -> tuple[Tensor, ...]:
         """Logits, the labels accepted for "no gesture", embeddings, and the TDN's loss."""
@@ -141,24 +138,26 @@ class StreamTask(Task):
         logits, embeddings, _ = spdnet.read(as_steps(crops.joints), *states)
         accepted = accepted_for_none(crops, self.recipe.unannotated_weight)
         scores, truth = in_other_sets(logits.detach().softmax(-1), crops, accepted)
-        cutting = tdn_loss(network.tdn, torch.cat([embeddings, scores], -1), truth)
+        share = self.recipe.as_if_taught
+        heads = as_if_taught(embeddings, share) if share else embeddings
+        cutting = tdn_loss(network.tdn, torch.cat([heads, scores], -1), truth)
         return logits, accepted, embeddings[..., :-CONTEXT], cutting
 
     def loss(self, step: int) -> Tensor:
         recipe = self.recipe
         n_twins = recipe.batch_size // 6 if recipe.contrastive_weight else 0
-        joined = [
-            (self._joining_corpora[name], n_crops)
-            for name, (start, share) in recipe.joining.items()
-            if step >= start * recipe.steps and (n_crops := round(share * recipe.batch_size))
-        ]
-        n_others = recipe.batch_size - n_twins - sum(n_crops for _, n_crops in joined)
-        crops = self._draw([(self._corpus_at(step), n_others), *joined], n_twins)
+        crops = self._draw(self._corpus_at(step), recipe.batch_size - n_twins, n_twins)
         logits, accepted, embeddings, loss = self._read(self.network, crops)
         if n_twins:
             views = embeddings[:n_twins], embeddings[-n_twins:]
             loss = loss + recipe.contrastive_weight * contrastive_loss(*views)
-        return loss + label_loss(logits, at_steps(crops.class_ids), accepted, recipe.smoothing)
+            loss = loss + recipe.agreement_weight * agreement_loss(
+                logits[:n_twins], logits[-n_twins:]
+            )
+        class_ids = at_steps(crops.class_ids)
+        if recipe.false_event_weight:
+            loss = loss + recipe.false_event_weight * false_event_loss(logits, class_ids, accepted)
+        return loss + label_loss(logits, class_ids, accepted, recipe.smoothing)
 
     def validate(self, network: StreamingNetwork) -> dict[str, float]:
         """The mean doubt in the true label, squared, which overconfidence does not inflate."""
@@ -191,7 +190,7 @@ class StreamTask(Task):
                     for label, ticks in self._corpus_at(recipe.steps - 1).median_ticks.items()
                 },
             ),
-            training={"data": [credit(name) for name in recipe.data]},
+            training={"data": [*dict.fromkeys(map(credit, recipe.data))]},
         )
         is_judged = not self.is_refitting(recipe.steps - 1)
         datasets = {name: dataset(name) for name in recipe.data if name in DATASETS and is_judged}

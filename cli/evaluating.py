@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from handcue.cli import options
+from handcue.cli.evaluating_own import evaluate_own
 from handcue.cli.output import print_json, print_table
+from handcue.cli.recognising import bundle_and_set
 from handcue.errors import HandcueError, InputError
 
 if TYPE_CHECKING:
@@ -42,10 +44,17 @@ class Split(StrEnum):
 
 
 def evaluate(
-    dataset: Annotated[str, typer.Option(metavar="NAME", help="A data set, such as shrec22.")],
     bundle: Annotated[
         Path | None, typer.Argument(metavar="[BUNDLE]", help="Default: the shipped model.")
     ] = None,
+    dataset: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A data set, such as shrec22.")
+    ] = None,
+    folder: Annotated[
+        Path | None,
+        typer.Option("--data", metavar="FOLDER", help="Your own recordings, as for train --data."),
+    ] = None,
+    gestures: options.Gestures = None,
     split: Annotated[Split, typer.Option(help="Make choices on validation only.")] = Split.test,
     all_labels: Annotated[
         bool, typer.Option("--all-labels", help="Listen for labels the data set lacks, too.")
@@ -55,12 +64,29 @@ def evaluate(
     report: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the scores and pictures here.")
     ] = None,
+    layout: options.Layout = None,
+    mirrored: options.Mirrored = None,
+    image_size: options.ImageSize = None,
+    fps: options.Fps = None,
+    store: options.Store = None,
     as_json: options.Json = False,
 ) -> None:
     """Score a bundle through a real server: streams over its socket, clips by /v1/classify.
 
-    HANDCUE_DATASETS names the folder that holds the data sets.
+    HANDCUE_DATASETS names the folder that holds the data sets. With --data, score a bundle or a
+    taught set on your own recordings, and list each miss and false event.
     """
+    if folder and not (dataset or report):
+        source = options.source_fields(layout, mirrored, image_size)
+        listening = options.detector_options(None, also, sensitivity)
+        evaluate_own(
+            folder, source, fps, *bundle_and_set(bundle, gestures, store), listening, as_json
+        )
+        return
+    if not dataset or folder or gestures:
+        raise typer.BadParameter(
+            "Give --dataset NAME (and perhaps --report), or --data FOLDER (and perhaps --gestures)."
+        )
     from handcue.cli.client import own_server
     from handcue.model.datasets import catalog
     from handcue.model.datasets.annotated import renamed

@@ -45,6 +45,10 @@ Store = Annotated[
     ),
 ]
 Gestures = Annotated[str | None, typer.Option(metavar="SET", help="A taught set to listen for.")]
+Data = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", help="A folder of clips for each label, or one with spans.csv."),
+]
 Fast = Annotated[bool, typer.Option("--fast", help="Send frames without waiting for their time.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
@@ -66,9 +70,9 @@ def detector_options(
 ) -> "DetectorOptions":
     from handcue.detector.options import DetectorOptions
 
-    fields = {"only": _labels(only) or None, "also": _labels(also), "sensitivity": sensitivity}
+    fields = {"only": labels(only) or None, "also": labels(also), "sensitivity": sensitivity}
     return validated(DetectorOptions, fields)
 
 
-def _labels(groups: list[str] | None) -> list[str]:
+def labels(groups: list[str] | None) -> list[str]:
     return [label.strip() for group in groups or () for label in group.split(",")]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _RANKS_SHOWN = 5
 
 
-def _recogniser(
+def bundle_and_set(
     model: Path | None, gestures: str | None, store: str | None
 ) -> tuple["Bundle", "TaughtSet | None"]:
     from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
@@ -24,7 +24,7 @@ def _recogniser(
     bundle = Bundle.load(model or DEFAULT_BUNDLE)
     if gestures is None or gestures == bundle.name:
         return bundle, None
-    from handcue.teaching.library import Library
+    from handcue.library import Library
 
     with Library(store, bundle) as library:
         return bundle, library[gestures]
@@ -50,7 +50,7 @@ def classify(
 
     listening = options.detector_options(only, also, sensitivity)
     recording = read_recording(file, options.source_fields(layout, mirrored, image_size), fps)
-    bundle, taught = _recogniser(model, gestures, store)
+    bundle, taught = bundle_and_set(model, gestures, store)
     answer = classify(bundle, recording, listening, taught)
     if as_json:
         print_json(asdict(answer))
@@ -80,7 +80,7 @@ def detect(
 
     listening = options.detector_options(only, also, sensitivity)
     recording = read_recording(file, options.source_fields(layout, mirrored, image_size), fps)
-    bundle, taught = _recogniser(model, gestures, store)
+    bundle, taught = bundle_and_set(model, gestures, store)
     detections = detect(bundle, recording, listening, taught)
     if as_json:
         print_json({"gestures": [asdict(found) for found in detections]})

@@ -27,6 +27,10 @@ def serve(
         list[Path] | None,
         typer.Option(metavar="DIR", help="Also serve this bundle, named after its folder."),
     ] = None,
+    teach_with: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Serve this bundle too, and run taught sets on it."),
+    ] = None,
     eigen: Annotated[
         str | None, typer.Option(metavar="ROUTE", help="auto (the default), kernel, onnx or torch.")
     ] = None,
@@ -81,6 +85,7 @@ def serve(
         "host": host,
         "port": port,
         "model": model or None,
+        "teach_with": teach_with,
         "eigen": eigen,
         "workers": workers,
         "store": store,

@@ -12,53 +12,68 @@ from handcue.errors import InputError
 from handcue.files import written_whole
 
 if TYPE_CHECKING:
-    from handcue.teaching.library import Library
+    from handcue.library import Library
 
 SetName = Annotated[str, typer.Argument(metavar="SET")]
 
 
-def _library(store: str | None) -> "Library":
-    from handcue.teaching.library import Library
+def _library(store: str | None, model: Path | None = None) -> "Library":
+    from handcue.library import Library
+    from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
 
-    return Library(store)
+    return Library(store, Bundle.load(model or DEFAULT_BUNDLE))
 
 
 def teach(
     name: SetName,
-    label: Annotated[str, typer.Argument(metavar="LABEL")],
+    label: Annotated[str | None, typer.Argument(metavar="[LABEL]")] = None,
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="Recordings, one performance in each.")
-    ],
+        list[Path] | None,
+        typer.Argument(metavar="[FILE...]", help="Recordings, one performance in each."),
+    ] = None,
+    data: options.Data = None,
     layout: options.Layout = None,
     mirrored: options.Mirrored = None,
     image_size: options.ImageSize = None,
     fps: options.Fps = None,
+    model: options.Model = None,
     store: options.Store = None,
     as_json: options.Json = False,
 ) -> None:
-    """Add examples of a gesture, creating set and label.
+    """Add examples of a gesture, or with --data of several, creating set and labels.
 
     The label `none` teaches movement to ignore.
     """
+    from handcue.model.datasets.user import read_user_recordings
+    from handcue.model.datasets.user_examples import UserExample, examples_by_label
     from handcue.recordings.reader import read_recording
     from handcue.teaching.refusals import ExampleError
 
     source = options.source_fields(layout, mirrored, image_size)
-    recordings = [read_recording(file, source, fps) for file in files]
-    with _library(store) as library:
+    if data and label is None:
+        examples = examples_by_label(read_user_recordings(data, source, fps))
+    elif label is not None and files and not data:
+        examples = {label: [UserExample(str(x), read_recording(x, source, fps)) for x in files]}
+    else:
+        raise typer.BadParameter("Give a LABEL and its FILEs, or else --data FOLDER.")
+    with _library(store, model) as library:
         try:
-            taught = library.teach(name, label, recordings)
+            recordings = {key: [one.recording for one in some] for key, some in examples.items()}
+            reports = library.teach_many(name, recordings)
         except ExampleError as error:
-            raise InputError(error.code, f"{files[error.index]}: {error.reason}") from None
+            origin = [one.origin for some in examples.values() for one in some][error.index]
+            raise InputError(error.code, f"{origin}: {error.reason}") from None
     if as_json:
-        print_json(asdict(taught))
+        print_json({"labels": [*map(asdict, reports)]} if data else asdict(reports[0]))
         return
-    typer.echo(
-        f"Taught {taught.label} to {taught.set} ({taught.kind}). "
-        f"Examples: {taught.examples}. Separation: {taught.separation:.2f}."
-    )
-    for advice in taught.advice:
-        typer.echo(advice)
+    for taught in reports:
+        kind = f"two-handed {taught.kind}" if taught.hands > 1 else taught.kind
+        typer.echo(
+            f"Taught {taught.label} to {taught.set} ({kind}). "
+            f"Examples: {taught.examples}. Separation: {taught.separation:.2f}."
+        )
+        for advice in taught.advice:
+            typer.echo(advice)
 
 
 def list_sets(store: options.Store = None, as_json: options.Json = False) -> None:
@@ -79,10 +94,11 @@ def list_sets(store: options.Store = None, as_json: options.Json = False) -> Non
 def include(
     name: SetName,
     labels: Annotated[list[str] | None, typer.Argument(metavar="[LABEL...]")] = None,
+    model: options.Model = None,
     store: options.Store = None,
 ) -> None:
-    """Choose which labels of `default` a set has beside its own."""
-    with _library(store) as library:
+    """Choose which labels of `default`, or of --model, a set has beside its own."""
+    with _library(store, model) as library:
         library.include(name, labels or [])
 
 
@@ -104,10 +120,11 @@ def import_(
     name: SetName,
     file: Annotated[Path, typer.Argument(metavar="FILE")],
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite the set.")] = False,
+    model: options.Model = None,
     store: options.Store = None,
 ) -> None:
     """Make a set from an exported file."""
-    with _library(store) as library:
+    with _library(store, model) as library:
         library.import_(name, file.read_bytes(), replace)
 
 

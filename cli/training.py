@@ -41,6 +41,10 @@ def train(
         Path | None,
         typer.Option("--from", metavar="BUNDLE", help="With --data: start from these weights."),
     ] = None,
+    include: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABELS", help="With --data: shipped labels to keep beside yours."),
+    ] = None,
     layout: options.Layout = None,
     mirrored: options.Mirrored = None,
     image_size: options.ImageSize = None,
@@ -59,10 +63,12 @@ def train(
             raise InputError("bad_option", "--data takes neither a recipe nor --resume.")
         _check_device(device)
         bundle = out or Path("runs", data.resolve().name)
-        _train_own(data, source, fps, start, settings, device, bundle)
+        _train_own(data, source, fps, start, options.labels(include), settings, device, bundle)
         return
-    if any(value is not None for value in (start, fps, *source.values())):
-        raise InputError("bad_option", "--from, --fps and the layout's options go with --data.")
+    if any(value is not None for value in (start, include or None, fps, *source.values())):
+        raise InputError(
+            "bad_option", "--from, --include, --fps and the layout's options go with --data."
+        )
     if recipe is None:
         rows = [
             *((name, "its recipes below, to a bundle", "") for name in BUNDLES),
@@ -92,12 +98,11 @@ def train(
 def _train_bundle(name: str, settings: dict[str, Any], device: str, out: Path) -> None:
     from handcue.exporters.bundle import check_replaceable, export_bundle
     from handcue.model.training.bundles import train_parts
-    from handcue.runtime.bundle import DEFAULT_BUNDLE
 
     check_replaceable(out)
     stem = Path("runs", out.resolve().name)
     checkpoints = train_parts(name, settings, stem, device)
-    export_bundle(checkpoints, out, teaching_from=DEFAULT_BUNDLE)
+    export_bundle(checkpoints, out)
     if all(one.judged_weights for one in checkpoints):
         judged = [replace(one, best_weights=one.judged_weights) for one in checkpoints]
         export_bundle(judged, left_out := stem.with_name(f"{stem.name}-left-out"))
@@ -110,6 +115,7 @@ def _train_own(
     source: dict[str, Any],
     fps: float | None,
     start: Path | None,
+    include: list[str],
     settings: dict[str, Any],
     device: str,
     out: Path,
@@ -124,7 +130,7 @@ def _train_own(
 
     check_replaceable(out)
     data = load_user_data(folder, source, fps)
-    recipe = finetune_recipe(data, Start.load(start or DEFAULT_BUNDLE), settings)
+    recipe = finetune_recipe(data, Start.load(start or DEFAULT_BUNDLE), settings, include)
     people = ", ".join(data.people_held_out)
     typer.echo(
         f"Learning {', '.join(data.labels)} from {len(data.train)} files. Checking on "
@@ -150,6 +156,12 @@ def _print_report(figures: dict[str, Any]) -> None:
     print_table(("label", "kind", *(name.replace("_", " ") for name in columns)), rows, n_left=2)
     rate = figures["synthetic_false_alarms_per_minute"]
     typer.echo(f"False alarms a minute on a synthetic hand that makes no gesture: {rate:g}")
+    if undetected := figures["undetected"]:
+        typer.echo(
+            f"Warning: {', '.join(undetected)} never fired in the recordings that were held out. "
+            "Record more, or raise --steps.",
+            err=True,
+        )
 
 
 def export(

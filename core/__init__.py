@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from handcue.errors import BundleError, HandcueError, InputError
     from handcue.hands.layouts import Source
     from handcue.hands.recording import Recording
+    from handcue.library import Library
     from handcue.recognizer import Recognizer
     from handcue.runtime.bundle import Bundle
     from handcue.store.errors import StoreError
-    from handcue.teaching.library import Library
 
 # Otherwise ONNX Runtime writes a device id, and sends events to Microsoft, once it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = os.environ.get("ORT_DISABLE_TELEMETRY") or "1"
@@ -35,7 +35,7 @@ __all__ = [
     "Step",
     "StoreError",
 ]
-_HOMES = ("errors", "detector.events", "recognizer", "store.errors", "teaching.library")
+_HOMES = ("errors", "detector.events", "recognizer", "store.errors", "library")
 
 
 def __getattr__(name: str) -> Any:

@@ -13,8 +13,9 @@ def record(*fields: tuple[Any, ...]) -> np.dtype[Any]:
     return np.dtype((np.record, np.dtype(list(fields), align=True)))
 
 
-def grown(array: Array, n_rows: int) -> Array:
-    """`array` with zero rows added, to `n_rows` in all."""
-    larger = np.zeros((n_rows, *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
+def grown(array: Array, *sizes: int) -> Array:
+    """`array` with zeros added, so that its first axes have at least these `sizes`."""
+    shape = (*map(max, sizes, array.shape), *array.shape[len(sizes) :])
+    larger = np.zeros(shape, array.dtype)
+    larger[tuple(map(slice, array.shape))] = array
     return larger

@@ -4,23 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from handcue.arrays import Array
+from handcue.arrays import Array, grown
+from handcue.detector.batch import by_hand
 from handcue.detector.encoder import Encoder
 from handcue.detector.events import Event
 from handcue.detector.heads import Heads
-from handcue.detector.lanes import Lane
 from handcue.detector.options import DetectorOptions
-from handcue.detector.reporter import Reporter, Verdict
-from handcue.detector.segment import OUTCOME
+from handcue.detector.reporter import Reporter
+from handcue.detector.taught import NO_PARTNER, TaughtScorer
 from handcue.errors import InputError
 from handcue.hands.frames import END_OF_STREAM, MAX_HANDS, FramePacker
 from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
 from handcue.hands.tracker import FAULT, Tracker
-from handcue.labels import NONE
 from handcue.runtime.bundle import Bundle
-from handcue.teaching.encoding import match_spec
-from handcue.teaching.matcher import Matcher
 from handcue.teaching.taught_set import TaughtSet, listened_for
 
 
@@ -32,7 +29,6 @@ class Stream:
         self.trace = trace
         self.packer = FramePacker(source)
         self.reporter = Reporter(source, trace)
-        self.matcher: Matcher | None = None
         self.taught: TaughtSet | None = None
         self.n_rejected = 0
 
@@ -53,14 +49,12 @@ class Engine:
             )
         self._tracker = Tracker(spec.rate_hz, spec.hop, 2 * spec.label_delay_steps * spec.step_ms)
         self._heads = Heads(bundle.graphs["tdn"], bundle.manifest)
-        self._encoder = Encoder(
-            bundle.graphs["stream"], len(self._labels) + 1, self._heads.encoding_size
-        )
-        self._bundle, self._names = bundle, (NONE, *self._labels)
-        self._bundle_lane, self._taught_lane = Lane(), Lane()
-        self._match_encoder: Encoder | None = None
-        # Streams that stay in a lane only until their gesture there has ended.
-        self._leaving: set[Stream] = set()
+        widths = [len(self._labels) + 1, self._heads.encoding_size]
+        widths += bundle.primer.centre.shape if bundle.primer else ()
+        self._encoder = Encoder(bundle.graphs["stream"], *widths)
+        self._taught = TaughtScorer(bundle.primer) if bundle.primer else None
+        self._bundle, self._unlisted_weight = bundle, spec.thresholds.unlisted_weight
+        self._is_open = np.zeros(0, np.bool_)
         self._streams: dict[int, Stream] = {}
         self._free_rows: list[int] = []
         self._closed_rows: list[int] = []
@@ -98,32 +92,12 @@ class Engine:
         """
         if taught and taught.bundle is not self._bundle:
             raise InputError("other_bundle", "This set was taught with another bundle.")
-        stream.reporter.listed = listened_for(self._bundle, options, taught)
-        stream.taught = taught
-        own = [label for label in stream.labels if not taught or label in taught.include]
-        self._heads.listen(stream.row, own, options.sensitivity, stream.trace)
-        if taught or stream.matcher:
-            taught = taught or TaughtSet(self._bundle, {})
-            stream.matcher = stream.matcher or Matcher()
-            stream.matcher.listen(taught, stream.labels, options.sensitivity, stream.trace)
-            if self._match_encoder is None:
-                embedding_size = match_spec(self._bundle).embedding_size
-                self._match_encoder = Encoder(self._bundle.graphs["match"], embedding_size)
-                self._match_encoder.resize(self._n_rows * MAX_HANDS)
-        self._choose_lanes(stream)
-
-    def _choose_lanes(self, stream: Stream) -> None:
-        taught = stream.taught
-        needs = (
-            not taught or any(label in taught.include for label in stream.labels),
-            bool(taught and (taught.lessons or not taught.include)),
-        )
-        self._leaving.discard(stream)
-        for is_taught, lane in enumerate((self._bundle_lane, self._taught_lane)):
-            is_leaving = not needs[is_taught] and stream.reporter.is_under_way(bool(is_taught))
-            lane.switch(stream.row, needs[is_taught] or is_leaving)
-            if is_leaving:
-                self._leaving.add(stream)
+        listed, head = listened_for(self._bundle, options, taught), taught.head if taught else None
+        stream.taught, self._is_open[stream.row] = taught, True
+        stream.reporter.listen(listed, self._labels, head)
+        self._heads.listen(stream.row, head, listed, options.sensitivity, stream.trace)
+        if self._taught:
+            self._taught.listen(stream.row, head)
 
     def put(self, stream: Stream, frame: Any) -> None:
         """Queue a frame of the JSON protocol. A bad one counts as skipped, and raises."""
@@ -149,9 +123,9 @@ class Engine:
         """Give up the stream's place. Its row is not reused while frames of it may be queued."""
         if self._streams.get(stream.row) is stream:
             del self._streams[stream.row]
-            self._leaving.discard(stream)
-            self._bundle_lane.switch(stream.row, False)
-            self._taught_lane.switch(stream.row, False)
+            self._is_open[stream.row] = False
+            if self._taught:
+                self._taught.listen(stream.row, None)
             (self._closed_rows if self._owners else self._free_rows).append(stream.row)
 
     def check(self, stream: Stream, recording: Recording) -> None:
@@ -175,60 +149,30 @@ class Engine:
         events: dict[Stream, list[Event]] = {}
         for steps, joints in self._tracker.follow(packed, owners):
             self._detect(steps, joints, events)
-        for stream in list(self._leaving):
-            self._choose_lanes(stream)
         self._free_rows += self._closed_rows
         self._closed_rows.clear()
         return events
 
     def _detect(self, steps: Array, joints: Array, events: dict[Stream, list[Event]]) -> None:
-        verdicts: dict[int, list[Verdict]] = {
-            index: [] for index in (steps["kind"] == FAULT).nonzero()[0].tolist()
-        }
-        is_busy = self._match(steps, joints, verdicts) if self._match_encoder else None
-        if batch := self._bundle_lane.select(steps, joints):
-            scores, encodings = self._encoder.encode(batch)
-            if is_busy is not None:
-                # A taught gesture goes before an included one that resembles it.
-                scores[is_busy[batch.indices]] = np.arange(scores.shape[1]) == 0
-            outcomes = self._heads.slide(batch, scores, encodings)
+        notable = dict.fromkeys((steps["kind"] == FAULT).nonzero()[0].tolist(), -1)
+        if batch := by_hand(steps, joints, self._is_open):
+            scores, encodings, *features = self._encoder.encode(batch)
+            taught = self._taught and self._taught.added(
+                batch, features[0], scores, self._heads.roles, self._unlisted_weight
+            )
+            scores, partners = taught or (scores, None)
+            outcomes = self._heads.slide(batch, scores, encodings, bool(taught))
             for at in outcomes["is_notable"].nonzero()[0].tolist():
-                verdict = Verdict(False, self._names, outcomes[at], scores[at])
-                verdicts.setdefault(int(batch.indices[at]), []).insert(0, verdict)
-        for index in sorted(verdicts):
+                notable[int(batch.indices[at])] = at
+        for index, at in sorted(notable.items()):
             step = steps[index]
             if stream := self._streams.get(int(step["track"]) // MAX_HANDS):
-                events.setdefault(stream, []).extend(stream.reporter.report(step, verdicts[index]))
-
-    def _match(
-        self, steps: Array, joints: Array, verdicts: dict[int, list[Verdict]]
-    ) -> Array | None:
-        """Add the taught sets' verdicts. Returns which steps (n,) may be of a taught gesture."""
-        batch = self._taught_lane.select(steps, joints)
-        if batch is None:
-            return None
-        assert self._match_encoder is not None
-        chosen, joints, starts, stops, indices = batch
-        (embeddings,) = self._match_encoder.encode(batch)
-        tracks = chosen["track"][starts].tolist()
-        matchers = {
-            track: matcher
-            for track in tracks
-            if (matcher := self._streams[track // MAX_HANDS].matcher)
-        }
-        widest = max(len(matcher.columns) for matcher in matchers.values())
-        outcomes, is_busy = np.zeros(len(chosen), OUTCOME), np.zeros(len(chosen), np.bool_)
-        scores = np.zeros((len(chosen), widest), np.float32)
-        for track, start, stop in zip(tracks, starts.tolist(), stops.tolist(), strict=True):
-            matchers[track].follow(
-                track, start, stop, chosen, joints, embeddings, outcomes, scores, is_busy
-            )
-        for at in outcomes["is_notable"].nonzero()[0].tolist():
-            columns = matchers[int(chosen[at]["track"])].columns
-            verdicts[int(indices[at])] = [Verdict(True, columns, outcomes[at], scores[at])]
-        among_all = np.zeros(len(steps), np.bool_)
-        among_all[indices] = is_busy
-        return among_all
+                own = events.setdefault(stream, [])
+                if at < 0:
+                    own.append(stream.reporter.fault(step))
+                else:
+                    partner = NO_PARTNER if partners is None else int(partners[at])
+                    own += stream.reporter.report(step, outcomes[at], scores[at], partner)
 
     def _grow(self) -> None:
         n_rows = max(1, 2 * self._n_rows)
@@ -237,7 +181,4 @@ class Engine:
         self._tracker.resize(n_rows)
         self._heads.resize(n_rows)
         self._encoder.resize(n_rows * MAX_HANDS)
-        if self._match_encoder:
-            self._match_encoder.resize(n_rows * MAX_HANDS)
-        self._bundle_lane.resize(n_rows)
-        self._taught_lane.resize(n_rows)
+        self._is_open = grown(self._is_open, n_rows)

@@ -1,6 +1,5 @@
 """Checkpoints to a bundle, refused unless ONNX gives what torch gives."""
 
-import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,10 +16,13 @@ from handcue.model.networks.network import GraphSpec
 from handcue.model.networks.streaming import StreamingNetwork
 from handcue.model.training.checkpoint import Checkpoint
 from handcue.model.training.finetune.weights import save_weights
-from handcue.runtime.bundle import MANIFEST_FILE, Bundle, digest
+from handcue.model.training.stream.primer import primer_for
+from handcue.model.training.stream.task import StreamRecipe
+from handcue.runtime.bundle import MANIFEST_FILE, digest
 from handcue.runtime.eigen import EigenRoute
 from handcue.runtime.graph import Graph
-from handcue.runtime.manifest import Manifest
+from handcue.runtime.manifest import Manifest, TeachingSpec
+from handcue.runtime.primer import PRIMER_FILE
 from handcue.synthetic import perform
 
 # Largest difference allowed in any output, as a share of that output's size (or of 1).
@@ -28,13 +30,8 @@ TOLERANCE = 2e-3
 _ROUTES = tuple(route for route in get_args(EigenRoute) if route != "auto")
 
 
-def export_bundle(
-    checkpoints: Sequence[Checkpoint], folder: Path, teaching_from: Path | None = None
-) -> dict[str, float]:
+def export_bundle(checkpoints: Sequence[Checkpoint], folder: Path) -> dict[str, float]:
     """Write one bundle; a stream network and a clip network of the same labels may share it.
-
-    With a network for teaching as well, the bundle can be taught new gestures. That may be
-    the one in the bundle `teaching_from`.
 
     Returns each graph's largest difference from torch. On any fault `folder` is left as it was.
     """
@@ -51,8 +48,10 @@ def export_bundle(
         for network in networks:
             if isinstance(network, StreamingNetwork):
                 save_weights(network, Path(scratch))
-        if teaching_from:
-            manifest = _with_teaching(manifest, teaching_from, Path(scratch))
+        for recipe in (checkpoint.recipe for checkpoint in checkpoints):
+            if isinstance(recipe, StreamRecipe) and recipe.primer_crops:
+                primer_for(recipe, Graph(paths["stream"])).save(Path(scratch, PRIMER_FILE))
+                manifest = manifest.model_copy(update={"teaching": TeachingSpec()})
         digests = {path.name: digest(path) for path in sorted(Path(scratch).iterdir())}
         text = manifest.model_copy(update={"sha256": digests}).model_dump_json(indent=2)
         Path(scratch, MANIFEST_FILE).write_text(text + "\n", encoding="utf-8")
@@ -60,15 +59,6 @@ def export_bundle(
         for path in Path(scratch).iterdir():
             path.replace(folder / path.name)
     return differences
-
-
-def _with_teaching(manifest: Manifest, donor: Path, folder: Path) -> Manifest:
-    given = Bundle.load(donor).manifest
-    training = manifest.training | {"match": given.training["match"]}
-    teachable = manifest.model_copy(update={"match": given.match, "training": training})
-    for name in set(teachable.graph_names) - set(manifest.graph_names):
-        shutil.copy(donor / f"{name}.onnx", folder)
-    return teachable
 
 
 def check_replaceable(folder: Path) -> None:
@@ -85,20 +75,14 @@ def _merged(checkpoints: Sequence[Checkpoint]) -> Manifest:
         manifest = checkpoint.manifest
         if manifest is None:
             raise BundleError("unfinished", "Training is not finished; run it on with --resume.")
-        kind = "stream" if manifest.stream else "clip" if manifest.clip else "match"
-        labels = manifest.labels
-        if kind in fields or (labels and fields.setdefault("labels", labels) != labels):
+        kind, labels = "stream" if manifest.stream else "clip", manifest.labels
+        if kind in fields or fields.setdefault("labels", labels) != labels:
             raise BundleError(
-                "mismatch",
-                "A bundle joins one stream and one clip network, of the same labels, and one "
-                "network for teaching.",
+                "mismatch", "A bundle joins one stream and one clip network, of the same labels."
             )
         fields[kind], training[kind] = getattr(manifest, kind), manifest.training
-        if labels:
-            fields |= {"stand_ins": manifest.stand_ins, "on_request": manifest.on_request}
+        fields |= {"stand_ins": manifest.stand_ins, "on_request": manifest.on_request}
         scores |= manifest.scores
-    if "labels" not in fields:
-        raise BundleError("mismatch", "A network for teaching needs a stream or clip network too.")
     return Manifest.model_validate(fields | {"training": training, "scores": scores})
 
 

@@ -17,6 +17,7 @@ from handcue.detector.options import DetectorOptions
 from handcue.errors import InputError
 from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
+from handcue.library import Library
 from handcue.offline import detect
 from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from handcue.server.messages import BundleInfo, TaughtSetInfo
@@ -25,8 +26,8 @@ from handcue.server.settings import Settings
 from handcue.store.errors import StoreError
 from handcue.store.records import Outline
 from handcue.synthetic import perform
+from handcue.teaching.curriculum import Curriculum
 from handcue.teaching.example import Example
-from handcue.teaching.library import Library
 from handcue.teaching.taught_set import TaughtSet
 
 POLL_S = 0.4
@@ -47,15 +48,15 @@ class GestureSet(NamedTuple):
 
 
 class Sets:
-    def __init__(self, bundles: list[Bundle], store: str | None) -> None:
-        """The first of `bundles` is the one that teaches."""
+    def __init__(self, bundles: list[Bundle], teacher: Bundle, store: str | None) -> None:
+        """Taught sets run on `teacher`, which is one of `bundles`."""
         self._bundles = {bundle.name: bundle for bundle in bundles}
         self._loop: asyncio.AbstractEventLoop | None = None
         # Called on the event loop with the name of each taught set that changes or goes.
         self.followers: set[Callable[[str], None]] = set()
         self.library = Library(
             store,
-            bundles[0],
+            teacher,
             reserved=self._bundles,
             on_change=self._changed,
             # Where nothing can be written, whoever named no store still gets recognition.
@@ -63,7 +64,7 @@ class Sets:
         )
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._builders = CapacityLimiter(_BUILDS_AT_ONCE)
-        self.deleted = TaughtSet(bundles[0], {})
+        self.deleted = TaughtSet(teacher, {})
         self._has_failed = False
         self._asked_at: float | None = None
 
@@ -71,7 +72,8 @@ class Sets:
     def load(cls, settings: Settings) -> Self:
         """The shipped bundle, each of `settings.model` and the store, ready to answer."""
         folders: dict[str, Path] = {}
-        for folder in map(Path.resolve, [DEFAULT_BUNDLE, *settings.model]):
+        teaching = (settings.teach_with or DEFAULT_BUNDLE).resolve()
+        for folder in map(Path.resolve, [DEFAULT_BUNDLE, *settings.model, teaching]):
             if folders.setdefault(folder.name, folder) != folder:
                 raise InputError(
                     "bad_option",
@@ -79,9 +81,9 @@ class Sets:
                     f"{folder.name!r}. Rename the first folder.",
                 )
         bundles = [Bundle.load(folder, settings.eigen) for folder in folders.values()]
-        sets = cls(bundles, settings.store)
-        _warm(bundles)
-        return sets
+        teacher = bundles[[*folders].index(teaching.name)]
+        _warm(bundles, teacher)
+        return cls(bundles, teacher, settings.store)
 
     async def prepare(self, name: str) -> GestureSet:
         """A set as it is in the store. This brings `latest(name)` up to date.
@@ -188,12 +190,13 @@ class Sets:
             follower(name)
 
 
-def _warm(bundles: list[Bundle]) -> None:
+def _warm(bundles: list[Bundle], teacher: Bundle) -> None:
     """Compile the kernels now, so that the first client does not wait for them."""
     take = perform(["swipe_left"])
     recording = Recording.from_array(Source.canonical(), take.joints, take.times_ms)
-    taught = TaughtSet(bundles[0], {"swipe": [Example.prepare(bundles[0], recording)]})
-    for bundle, labels in [*map(GestureSet, bundles), GestureSet(bundles[0], taught)]:
+    curriculum = Curriculum(teacher, {"swipe": [Example.prepare(teacher, recording)]})
+    taught = TaughtSet(teacher, {}, head=curriculum.head(effort=0.01))
+    for bundle, labels in [*map(GestureSet, bundles), GestureSet(teacher, taught)]:
         classify(bundle, recording, DetectorOptions(), labels)
         if bundle.manifest.stream:
             detect(bundle, recording, DetectorOptions(), labels)

@@ -23,6 +23,9 @@ class Settings(BaseSettings):
     model: Annotated[list[Path], NoDecode] = Field(
         default=[], description="Bundle folders, each served as a set named after it."
     )
+    teach_with: Path | None = Field(
+        default=None, description="The bundle that taught sets run on, in place of the shipped one."
+    )
     eigen: EigenRoute = "auto"
     workers: int = Field(default=1, ge=1)
     store: str | None = Field(

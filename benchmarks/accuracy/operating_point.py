@@ -22,8 +22,9 @@ from handcue.offline import events_of
 from handcue.runtime.bundle import Bundle
 
 NEIGHBOURS = (
-    *("floor=0.8", "floor=0.9", "patience=0.03", "patience=0.09", "critical=0.75"),
+    *("floor=0.75", "floor=0.85", "patience=0.03", "patience=0.09", "critical=0.5"),
     *("closing_steps=2", "late_lead=0.15", "steady_score=0.5", "steady_score=1", "steady_ms=500"),
+    "stroke_pace=0",
 )
 
 

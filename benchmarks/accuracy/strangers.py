@@ -23,10 +23,10 @@ from handcue.detector.options import DetectorOptions
 from handcue.hands.joints import PALM, typical_palm_length
 from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
+from handcue.hands.shapes import resting_poses
 from handcue.labels import NONE, ON_REQUEST
 from handcue.model.datasets.annotated import Annotated
 from handcue.model.datasets.hand_sets import POSE_LABELS, load_hand_set, pose_label
-from handcue.model.training.data.hand_shapes import resting_poses
 
 USUAL, EVERY = DetectorOptions(), DetectorOptions(also=ON_REQUEST)
 FPS = 30

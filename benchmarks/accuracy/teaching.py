@@ -1,175 +1,233 @@
-"""How well gestures are learnt from a few examples, on classes that teaching was not trained on.
+"""How well gestures are learnt from three untrimmed examples of each.
 
-python -m benchmarks.accuracy.teaching [classify] [streams] [cost]
+python -m benchmarks.accuracy.teaching [--bundle FOLDER] [streams webcam signs poses classify]
+
+Give runs/default-left-out for poses: the shipped bundle has been trained on those people.
 """
 
-import sys
-import time
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+import argparse
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
-from typing import NamedTuple, get_args
+from pathlib import Path
+from statistics import fmean
+from typing import TypeVar
 
 import numpy as np
 
-from benchmarks.accuracy.teaching_baseline import Origin, nearest, series
+from benchmarks.accuracy.strangers import held
+from benchmarks.accuracy.teaching_baseline import nearest, series
 from handcue.classification import classify
 from handcue.detector.options import DetectorOptions
-from handcue.engine import Engine
-from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
 from handcue.model.datasets.annotated import Annotated, Span
 from handcue.model.datasets.catalog import dataset
+from handcue.model.datasets.hand_sets import load_hand_set
+from handcue.model.datasets.hit_rules import HitRule, Prediction
 from handcue.model.scoring.detection import Tally, in_frames
 from handcue.offline import detect
-from handcue.runtime.bundle import Bundle
-from handcue.synthetic import Performer, improvise, invent, perform
+from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from handcue.teaching.example import Example
-from handcue.teaching.report import report_on
 from handcue.teaching.taught_set import TaughtSet
 
-N_LABELS, N_EXAMPLES, N_PEOPLE = 20, 3, 3
-N_SETS, MOST_TRIES, N_STREAM_SETS = 14, 45, 4
-STILL_FRAMES, STILL_MS = 15, 40
-BUNDLE = Bundle.load()
+Item = TypeVar("Item")
+Rows = Iterator[tuple[str, str]]
+N_EXAMPLES, N_LABELS, USUAL = 3, 20, DetectorOptions()
+# Draws of the examples. Choices were made with those below 100.
+SEEDS = range(100, 106)
+# In milliseconds: what an example has before and after a gesture, and around a cue.
+AROUND_GESTURE, AROUND_CUE = (500, 700), (500, 1200)
+# One pose under two names, or the same fingers in another place.
+SAME_POSE = {"stop": "palm", "five": "palm", "palm_m": "palm", "mute": "one"}
 
 
-class Clip(NamedTuple):
-    label: str
-    person: str
-    recording: Recording
+def cut(stream: Annotated, span: Span, margins: tuple[float, float] = (0, 0)) -> Recording:
+    start, end = stream.times_ms[[span.first, min(span.last, len(stream.times_ms) - 1)]]
+    inside = (start - margins[0] <= stream.times_ms) & (stream.times_ms <= end + margins[1])
+    return Recording.from_array(stream.source, stream.joints[inside], stream.times_ms[inside])
 
 
-def cut(stream: Annotated, span: Span, n_still: int = 0) -> Recording:
-    """A gesture's frames, with its first and last repeated `n_still` times."""
-    frames = np.arange(span.first, min(span.last + 1, len(stream.joints)))
-    times, still = stream.times_ms[frames], STILL_MS * np.arange(1, n_still + 1)
-    times = np.concatenate([times[0] - still[::-1], times, times[-1] + still])
-    return Recording.from_array(
-        stream.source, stream.joints[np.pad(frames, n_still, "edge")], times
-    )
+def taught(bundle: Bundle, examples: Mapping[str, Sequence[Recording]]) -> TaughtSet:
+    prepared = {x: [Example.prepare(bundle, one) for one in examples[x]] for x in examples}
+    return TaughtSet(bundle, prepared)
 
 
-def clips_of(name: str) -> list[Clip]:
-    """The test gestures. Only SHREC'17 says who made them."""
-    return [
-        Clip(span.label, one.name.split("/")[2] if "/" in one.name else "", cut(one, span))
-        for one in dataset(name).load("test")
-        for span in one.spans
+def grouped(items: Iterable[tuple[str, Item]], seed: int | None = None) -> dict[str, list[Item]]:
+    """With a `seed`, each group is shuffled."""
+    groups = defaultdict(list)
+    for key, item in items:
+        groups[key].append(item)
+    for group in groups.values() if seed is not None else ():
+        np.random.default_rng(seed).shuffle(group)
+    return dict(groups)
+
+
+def predictions(learnt: TaughtSet, stream: Annotated) -> list[Prediction]:
+    return in_frames(detect(learnt.bundle, stream.recording, USUAL, learnt), stream.times_ms)
+
+
+def answers(learnt: TaughtSet, recording: Recording) -> tuple[list[str], str | None]:
+    """What fires, and what `classify` says."""
+    fired = [one.label for one in detect(learnt.bundle, recording, USUAL, learnt)]
+    return fired, classify(learnt.bundle, recording, USUAL, learnt).label
+
+
+def in_time(stream: Annotated, late_ms: float) -> HitRule:
+    def is_hit(span: Span, event: Prediction) -> bool:
+        end = stream.times_ms[min(span.last, len(stream.times_ms) - 1)]
+        return span.first <= event.decided and stream.times_ms[event.decided] <= end + late_ms
+
+    return is_hit
+
+
+def rates(tally: Tally) -> str:
+    return f"{tally.detection_rate:.3f} / {tally.false_positive_score:.3f}"
+
+
+def unfamiliar(stream: Annotated) -> Annotated:
+    """Played backwards and rolled by 50°, its gestures are none that the network was trained on."""
+    cosine, sine, end = np.cos(np.radians(50)), np.sin(np.radians(50)), len(stream.joints) - 1
+    joints = stream.joints[::-1] @ np.array([[cosine, sine, 0], [-sine, cosine, 0], [0, 0, 1]])
+    spans = tuple(Span(x, max(0, end - last), end - first) for x, first, last in stream.spans)
+    return replace(stream, joints=joints, spans=spans)
+
+
+def stream_tallies(
+    bundle: Bundle,
+    name: str,
+    seeds: Iterable[int],
+    change: Callable[[Annotated], Annotated] = lambda stream: stream,
+) -> tuple[Tally, Tally]:
+    """Taught from training streams and scored on the test ones: by the contest's rule; in time."""
+    data, by_rule, timely = dataset(name), Tally(), Tally()
+    train, test = ([*map(change, data.load(split))] for split in ("train", "test"))
+    for seed in seeds:
+        found = grouped(((x.label, (one, x)) for one in train for x in one.spans), seed)
+        examples = {x: [cut(*one, AROUND_GESTURE) for one in found[x][:N_EXAMPLES]] for x in found}
+        learnt = taught(bundle, examples)
+        for stream in test:
+            events = predictions(learnt, stream)
+            by_rule.add(stream.spans, events, data.is_hit)
+            timely.add(stream.spans, events, in_time(stream, 1000))
+    return by_rule, timely
+
+
+def streams(bundle: Bundle) -> Rows:
+    for title, tallies in (
+        ("SHREC'22", stream_tallies(bundle, "shrec22", SEEDS[:4])),
+        ("SHREC'21", stream_tallies(bundle, "shrec21", SEEDS[:4])),
+        ("SHREC'21, reversed and rolled", stream_tallies(bundle, "shrec21", SEEDS[:4], unfamiliar)),
+    ):
+        delay = f"delay {tallies[1].delay_frames:.0f} frames"
+        yield title, f"by its rule {rates(tallies[0])}; in time {rates(tallies[1])}; {delay}"
+
+
+def cue_tally(bundle: Bundle, stream: Annotated, cues: Sequence[Span]) -> Tally:
+    """Taught from cues 2 to 4 of each label, and scored on the others, up to the last of `cues`."""
+    given = {x: some[1 : 1 + N_EXAMPLES] for x, some in grouped((c.label, c) for c in cues).items()}
+    learnt = taught(bundle, {x: [cut(stream, cue, AROUND_CUE) for cue in given[x]] for x in given})
+    used, is_hit = [cue for some in given.values() for cue in some], in_time(stream, 1500)
+    events = [
+        event
+        for event in predictions(learnt, stream)
+        if not any(is_hit(cue, event) for cue in used) and is_hit(cues[-1]._replace(first=0), event)
     ]
+    return Tally().add([cue for cue in cues if cue not in used], events, is_hit)
 
 
-def episodes(
-    clips: Sequence[Clip], n_examples: int, by_others: bool
-) -> Iterator[tuple[dict[str, list[Clip]], list[Clip]]]:
-    """Examples by label, and attempts to classify."""
-    rng, counts = np.random.default_rng(0), Counter(clip[:2] for clip in clips)
-    # A few of SHREC'17's test people made too few of the gestures to fill a set.
-    n_known = Counter(person for (_, person), count in counts.items() if count > N_EXAMPLES)
-    enough = min(N_LABELS, max(n_known.values()))
-    people = sorted(person for person, count in n_known.items() if count >= enough)
-    for index in range(N_SETS):
-        person = people[index % len(people)]
-        others = [other for other in people if other != person]
-        teachers = rng.permutation(others)[:N_PEOPLE] if by_others else [person]
-        known = {label for label, _ in counts}
-        known = {k for k in known if all(counts[k, one] >= n_examples for one in teachers)}
-        labels = rng.permutation(sorted(known))[:N_LABELS].tolist()
-        examples: dict[str, list[Clip]] = defaultdict(list)
-        attempts = []
-        for clip in (clips[i] for i in rng.permutation(len(clips)) if clips[i].label in labels):
-            n_given = sum(one.person == clip.person for one in examples[clip.label])
-            if clip.person in teachers and n_given < n_examples:
-                examples[clip.label].append(clip)
-            elif clip.person == person:
-                attempts.append(clip)
-        yield examples, attempts[:MOST_TRIES]
+def webcam(bundle: Bundle) -> Rows:
+    for split in ("train", "validation", "test"):
+        for stream in dataset("webcam").load(split):
+            five = [cue for cue in stream.spans if not cue.label.startswith("rotate")]
+            figures = [rates(cue_tally(bundle, stream, cues)) for cues in (five, stream.spans)]
+            yield stream.name, "swipes and grab {}; with the two turns {}".format(*figures)
 
 
-def measure_classify(names: Sequence[str] = ("shrec17-28", "shrec22", "shrec21")) -> None:
-    prepared, joints = cache(Example.prepare), cache(series)
-    print("| Data | Examples | Attempts | handcue | DTW, first wrist | DTW, centred |")
-    for name in names:
-        clips = clips_of(name)
-        for n_examples, by_others in [(3, False), (1, False), (3, True)][
-            : 2 + bool(clips[0].person)
-        ]:
-            rights = []
-            for examples, attempts in episodes(clips, n_examples, by_others):
-                given = {k: [clip.recording for clip in some] for k, some in examples.items()}
-                taught = TaughtSet(
-                    BUNDLE,
-                    {k: [prepared(BUNDLE, one) for one in some] for k, some in given.items()},
+def sign_figures(bundle: Bundle, seeds: Iterable[int]) -> list[float]:
+    """Found, other events and classified, as shares of the clips."""
+    clips, outcomes = load_hand_set("signs", "validation"), []
+    for seed in seeds:
+        by_label = grouped(((one.spans[0].label, one.recording) for one in clips), seed)
+        learnt = taught(bundle, {label: some[:N_EXAMPLES] for label, some in by_label.items()})
+        for label, some in by_label.items():
+            for fired, named in (answers(learnt, one) for one in some[N_EXAMPLES:]):
+                outcomes.append([label in fired, len(fired) - (label in fired), named == label])
+    return np.mean(outcomes, 0).tolist()
+
+
+def signs(bundle: Bundle) -> Rows:
+    yield "Eight signs", "{:.3f} / {:.3f}; classify {:.3f}".format(*sign_figures(bundle, SEEDS))
+
+
+def pose_figures(bundle: Bundle, name: str, seeds: Iterable[int]) -> list[float]:
+    """With three poses taught: found; and of the other hands, those that fire and are named."""
+    rng, found, strangers = np.random.default_rng(0), [], []
+    stills = [(one.spans[0].label, one) for one in load_hand_set(name, "validation")]
+    for seed in seeds:
+        kinds = grouped(((SAME_POSE.get(kind, kind), one) for kind, one in stills), seed)
+        chosen = np.random.default_rng(seed).permutation(sorted(kinds.keys() - {"none"}))[:3]
+        examples = {x: [held(one, rng) for one in kinds[x][:N_EXAMPLES]] for x in chosen.tolist()}
+        learnt = taught(bundle, examples)
+        for kind, some in kinds.items():
+            for still in some[N_EXAMPLES : 30 if kind in examples else 13]:
+                fired, named = answers(learnt, held(still, rng))
+                if kind in examples:
+                    found.append(fired == [kind])
+                else:
+                    strangers.append([bool(fired), bool(named)])
+    return [fmean(found), *np.mean(strangers, 0).tolist()]
+
+
+def poses(bundle: Bundle) -> Rows:
+    for name in ("hagrid", "leap_poses"):
+        figures = pose_figures(bundle, name, range(100, 112))
+        yield name, "found {:.3f}; untaught ones fire {:.3f}, are named {:.3f}".format(*figures)
+
+
+def clips(bundle: Bundle) -> Rows:
+    """Trimmed test clips, 20 labels at a time. Only SHREC'17 says who made them."""
+    for name in ("shrec17-28", "shrec21", "shrec22"):
+        by_person = grouped(
+            ("".join(one.name.split("/")[2:3]), (span.label, cut(one, span)))
+            for one in dataset(name).load("test")
+            for span in one.spans
+        )
+        joints, rights = cache(series), []
+        for seed in SEEDS[:3]:
+            for own in by_person.values():
+                enough = [x for x in grouped(own, seed).items() if len(x[1]) > N_EXAMPLES]
+                by_label = dict(
+                    enough[i]
+                    for i in np.random.default_rng(seed).permutation(len(enough))[:N_LABELS]
                 )
-                baselines = {
-                    origin: {k: [joints(one, origin) for one in some] for k, some in given.items()}
-                    for origin in get_args(Origin)
-                }
-                for label, _, recording in attempts:
-                    answers = [classify(BUNDLE, recording, DetectorOptions(), taught).label]
-                    answers += [nearest(joints(recording, o), b) for o, b in baselines.items()]
-                    rights.append([answer == label for answer in answers])
-            figures = " | ".join(f"{share:.3f}" for share in np.mean(rights, 0))
-            who = f"{n_examples}{' from each of 3 others' * by_others}"
-            print(f"| {name} | {who} | {len(rights)} | {figures} |", flush=True)
+                examples = {label: some[:N_EXAMPLES] for label, some in by_label.items()}
+                learnt = taught(bundle, examples)
+                baseline = {label: [*map(joints, some)] for label, some in examples.items()}
+                for label, some in by_label.items():
+                    for one in some[N_EXAMPLES:13]:
+                        said = classify(bundle, one, USUAL, learnt).label
+                        rights.append([said == label, nearest(joints(one), baseline) == label])
+        yield name, "{} clips: {:.3f}; the baseline {:.3f}".format(len(rights), *np.mean(rights, 0))
 
 
-def measure_streams() -> None:
-    print("| Data | Gestures | Detection | False positives | Delay, frames |")
-    for name in ("shrec22", "shrec21"):
-        data, rng, tally = dataset(name), np.random.default_rng(0), Tally()
-        streams = data.load("test")
-        for _ in range(N_STREAM_SETS):
-            examples: dict[str, list[Example]] = defaultdict(list)
-            unseen = []
-            for stream in (streams[index] for index in rng.permutation(len(streams))):
-                wanted = [span for span in stream.spans if len(examples[span.label]) < N_EXAMPLES]
-                for span in wanted:
-                    recording = cut(stream, span, STILL_FRAMES)
-                    examples[span.label].append(Example.prepare(BUNDLE, recording))
-                unseen += [] if wanted else [stream]
-            taught = TaughtSet(BUNDLE, examples)
-            for stream in unseen:
-                found = detect(BUNDLE, stream.recording, DetectorOptions(), taught)
-                tally.add(stream.spans, in_frames(found, stream.times_ms), data.is_hit)
-        print(f"| {name} | {tally.n_gestures} |", *(f"{x} |" for x in tally.figures().values()))
-
-
-def seconds_per_frame(taught: TaughtSet | None, frames: list[object], n_streams: int) -> float:
-    engine = Engine(BUNDLE)
-    streams = [
-        engine.open(Source.canonical(), DetectorOptions(), taught=taught) for _ in range(n_streams)
-    ]
-    began = time.process_time()
-    for index in range(len(frames) // n_streams):
-        for offset, stream in enumerate(streams):
-            engine.put(stream, frames[index + 7 * offset])
-        engine.advance()
-    return (time.process_time() - began) / len(frames)
-
-
-def measure_cost() -> None:
-    rng = np.random.default_rng(0)
-    gestures, performer = [invent(rng) for _ in range(N_LABELS)], Performer.random(rng)
-    examples: dict[str, list[Example]] = {}
-    for gesture in gestures:
-        takes = [perform([gesture], seed=rng, performer=performer) for _ in range(N_EXAMPLES)]
-        recordings = [Recording.from_rate(Source.canonical(), take.joints, 30) for take in takes]
-        began = time.process_time()
-        examples[gesture.label] = [Example.prepare(BUNDLE, one) for one in recordings]
-        report_on(TaughtSet(BUNDLE, examples), gesture.label)
-    print(f"Teaching label {N_LABELS}, with its report: {time.process_time() - began:.3f} s")
-
-    frames: list[object] = [*improvise(rng, 200, gestures, 30, performer=performer).frames()]
-    sets = [None, TaughtSet(BUNDLE, examples), TaughtSet(BUNDLE, examples, BUNDLE.manifest.labels)]
-    print("| Streams | default, µs a frame | 20 taught | 20 taught and all of default |")
-    for n_streams in (1, 50):
-        runs = [[seconds_per_frame(one, frames, n_streams) for one in sets] for _ in range(5)]
-        default, *others = np.min(runs, 0)
-        print(f"| {n_streams} | {1e6 * default:.0f} |", *(f"{x / default:.2f}× |" for x in others))
+def main() -> None:
+    tables = {
+        "streams": streams,
+        "webcam": webcam,
+        "signs": signs,
+        "poses": poses,
+        "classify": clips,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", help="Default: all of them.")
+    parser.add_argument("--bundle", type=Path, default=DEFAULT_BUNDLE)
+    arguments = parser.parse_args()
+    bundle = Bundle.load(arguments.bundle)
+    for name in arguments.tables or tables:
+        for title, figures in tables[name](bundle):
+            print(f"{title}: {figures}", flush=True)
 
 
 if __name__ == "__main__":
-    measures = {"classify": measure_classify, "streams": measure_streams, "cost": measure_cost}
-    for chosen in sys.argv[1:] or measures:
-        measures[chosen]()
+    main()

@@ -1,24 +1,20 @@
 """The baseline for teaching: the nearest example by dynamic time warping on the joints."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 import numpy as np
 
 from handcue.arrays import Array
 from handcue.compiling import compiled
 from handcue.detector.scores import main_tracks
-from handcue.hands.joints import WRIST, typical_palm_length
+from handcue.hands.joints import typical_palm_length
 from handcue.hands.recording import Recording
 
-Origin = Literal["first wrist", "centre"]
 
-
-def series(recording: Recording, origin: Origin) -> Array:
-    """The joints (n, 63) at 20 Hz, in palm lengths from `origin`."""
+def series(recording: Recording) -> Array:
+    """The joints (n, 63) at 20 Hz, in palm lengths from their centre."""
     joints = main_tracks(recording, 20)[0].joints
-    zero = joints[0, WRIST] if origin == "first wrist" else joints.mean((0, 1))
-    return ((joints - zero) / typical_palm_length(joints)).reshape(len(joints), -1)
+    return ((joints - joints.mean((0, 1))) / typical_palm_length(joints)).reshape(len(joints), -1)
 
 
 def nearest(clip: Array, examples: Mapping[str, Sequence[Array]]) -> str:

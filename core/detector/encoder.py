@@ -4,7 +4,7 @@ import numpy as np
 
 from handcue.arrays import Array, grown
 from handcue.compiling import compiled
-from handcue.detector.lanes import Batch
+from handcue.detector.batch import Batch
 from handcue.hands.tracker import FIRST_STEP, HAND_GONE, NEXT_STEP
 from handcue.runtime.bundle import Runnable, zero_states
 
@@ -13,7 +13,7 @@ _MOST_STEPS = 128
 
 
 class Encoder:
-    """The graph takes `joints` and its states, and gives outputs of `widths`, then next states."""
+    """The graph takes `joints` and states. Its first outputs are of `widths`, its last states."""
 
     def __init__(self, graph: Runnable, *widths: int) -> None:
         self._graph = graph
@@ -36,11 +36,11 @@ class Encoder:
                 if len(fresh):
                     state[fresh] = 0
                 feeds[name] = state.take(tracks, axis=0)
-            results = iter(self._graph.run(feeds))
-            for output in outputs:
-                output[runs] = next(results)
-            for state in self._states.values():
-                state[tracks] = next(results)
+            results = self._graph.run(feeds)
+            for output, result in zip(outputs, results, strict=False):
+                output[runs] = result
+            for state, result in zip(reversed(self._states.values()), results[::-1], strict=False):
+                state[tracks] = result
         return outputs
 
 

@@ -15,6 +15,7 @@ class Gesture:
     label: str
     confidence: float
     hand: int
+    hands: tuple[int, ...] = ()
     side: str
     position: Vector
     start: float
@@ -29,6 +30,7 @@ class GestureEnd:
     id: int
     label: str
     hand: int
+    hands: tuple[int, ...] = ()
     side: str
     position: Vector
     travel: Vector
@@ -67,6 +69,7 @@ class Detection:
     label: str
     confidence: float
     hand: int
+    hands: tuple[int, ...] = ()
     side: str
     position: Vector
     travel: Vector
@@ -84,6 +87,7 @@ def detections(events: list[Event]) -> list[Detection]:
             label=event.label,
             confidence=event.confidence,
             hand=event.hand,
+            hands=event.hands,
             side=event.side,
             position=event.position,
             travel=end.travel,

@@ -7,9 +7,10 @@ import numpy as np
 
 from handcue.arrays import Array, grown
 from handcue.compiling import compiled
-from handcue.detector.lanes import Batch
+from handcue.detector.batch import Batch
 from handcue.detector.segment import OUTCOME
 from handcue.detector.segmenter import Hand, Observation, State, advance
+from handcue.detector.taught import TaughtHead
 from handcue.hands.frames import MAX_HANDS
 from handcue.hands.tracker import NEXT_STEP
 from handcue.runtime.bundle import Runnable
@@ -39,18 +40,51 @@ class Heads:
             assert manifest.stream is not None and manifest.stream.embedding_size is not None
             size = manifest.stream.embedding_size + len(manifest.labels) + 1
         self.encoding_size = size
+        self._n_shipped, self._taught = 1 + len(manifest.labels), dict[int, Sequence[str]]()
         self._state = State.empty(len(manifest.labels))
         self._head1 = np.zeros((0, self.encoding_size), np.float32)
 
-    def resize(self, n_streams: int) -> None:
-        self._state = self._state.resized(n_streams)
-        self._head1 = grown(self._head1, n_streams * MAX_HANDS)
+    @property
+    def roles(self) -> Array:
+        return self._state.roles
 
-    def listen(self, stream: int, listed: Sequence[str], sensitivity: float, trace: bool) -> None:
-        self._state.listen(stream, self._manifest, listed, sensitivity, trace)
+    def resize(self, n_streams: int, n_taught: int = 0) -> None:
+        self._state = self._state.resized(n_streams, 1 + len(self._manifest.labels) + n_taught)
+        self._head1 = grown(self._head1, n_streams * MAX_HANDS, self.encoding_size + n_taught)
 
-    def slide(self, batch: Batch, scores: Array, encodings: Array) -> Array:
-        """The outcome (steps,) of each step."""
+    def listen(
+        self,
+        stream: int,
+        head: TaughtHead | None,
+        listed: Sequence[str],
+        sensitivity: float,
+        trace: bool,
+    ) -> None:
+        taught, last = head.labels if head else (), self._taught.get(stream, ())
+        if self.encoding_size + len(taught) > self._head1.shape[1]:
+            self.resize(len(self.roles), len(taught))
+        if taught != last:
+            self._renumber(stream, last, taught)
+        self._taught[stream] = taught
+        self._state.listen(stream, self._manifest, head, listed, sensitivity, trace)
+
+    def _renumber(self, stream: int, last: Sequence[str], taught: Sequence[str]) -> None:
+        """A gesture under way goes on under its label's new column. If it has none, it ends."""
+        hands, first = slice(stream * MAX_HANDS, (stream + 1) * MAX_HANDS), self._n_shipped
+        class_ids = np.zeros(self.roles.shape[1], np.int64)
+        class_ids[:first] = range(first)
+        scores = self._head1[hands, self.encoding_size :]
+        before, scores[:] = scores.copy(), 0
+        for old, label in enumerate(last):
+            if label in taught:
+                class_ids[first + old] = first + taught.index(label)
+                scores[:, taught.index(label)] = before[:, old]
+        self._state.renumber(hands, class_ids)
+
+    def slide(self, batch: Batch, scores: Array, encodings: Array, is_taught: bool) -> Array:
+        """The outcome (steps,) of each. If any `is_taught`, `scores` replace the encodings' own."""
+        if is_taught:
+            encodings = np.concatenate([encodings[:, : -self._n_shipped], scores], 1)
         cursors, outcomes = batch.starts.copy(), np.zeros(len(batch.steps), OUTCOME)
         slide = _Slide(scores, encodings, outcomes, cursors, np.empty_like(cursors))
         is_done = False
@@ -65,7 +99,7 @@ class Heads:
 @compiled
 def _pair_up(batch: Batch, slide: _Slide, state: State, head1: Array) -> tuple[Array, Array, Array]:
     """The TDN's inputs for each hand's next steps, with head 1 where it is now."""
-    most, size = min(len(batch.steps), len(batch.starts) * _LOOKAHEAD), head1.shape[1]
+    most, size = min(len(batch.steps), len(batch.starts) * _LOOKAHEAD), slide.encodings.shape[1]
     firsts, seconds = np.empty((most, size), np.float32), np.empty((most, size), np.float32)
     gaps, n = np.empty(most, np.float32), 0
     for hand in range(len(batch.starts)):
@@ -103,7 +137,8 @@ def _advance_hands(
                 )
                 pair += 1
             if advance(hand, batch.steps[at], batch.joints[at], observed, slide.outcomes[at]):
-                for column in range(head1.shape[1]):
+                head1[track] = 0
+                for column in range(slide.encodings.shape[1]):
                     head1[track, column] = slide.encodings[at, column]
                 # The other verdicts were for head 1's last place.
                 pair = stop

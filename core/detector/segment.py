@@ -50,6 +50,7 @@ OUTCOME = record(
     ("is_notable", "?"),
     ("is_critical", "?"),
     ("dissimilarity", "f8"),
+    ("has_ended", "?"),
     ("ended", "i8"),
     ("late_confidence", "f8"),  # above zero if the gesture that ended had not fired before
     ("ended_start", "f8"),
@@ -137,7 +138,7 @@ def name_segment(segment: Any, label: int, tick: float) -> None:
 def close_segment(segment: Any, end: float, at: int, outcome: Any) -> None:
     """If it has fired, its gesture ended at the time `end`, which is the step number `at`."""
     if segment.phase == FIRED:
-        outcome.is_notable = True
+        outcome.is_notable = outcome.has_ended = True
         outcome.ended, outcome.ended_start = segment.label, segment.start
         outcome.ended_end = max(end, segment.start)
         there = segment.path[at % HISTORY]
@@ -149,8 +150,11 @@ def close_segment(segment: Any, end: float, at: int, outcome: Any) -> None:
 
 
 @compiled
-def stroke_steps(segment: Any, direction: Array, until: int) -> tuple[int, int]:
-    """The steps between which the palm went furthest in `direction` (2,), in this segment."""
+def stroke_steps(segment: Any, direction: Array, until: int, pace: float) -> tuple[int, int]:
+    """The steps between which the palm went furthest in `direction` (2,), in this segment.
+
+    Its ends are left out where they are slower than the share `pace` of its top speed.
+    """
     oldest = _oldest_step(segment)
     first, last, lowest, rise = oldest, until, oldest, 0.0
     for at in range(oldest, until + 1):
@@ -164,7 +168,19 @@ def stroke_steps(segment: Any, direction: Array, until: int) -> tuple[int, int]:
         first += 1
     while rise and _along(segment, direction, last - 1) > low + rise - edge:
         last -= 1
+    least = 0.0
+    for at in range(first, last):
+        least = max(least, pace * _gain(segment, direction, at))
+    while least and _gain(segment, direction, first) < least:
+        first += 1
+    while least and _gain(segment, direction, last - 1) < least:
+        last -= 1
     return first, last
+
+
+@compiled
+def _gain(segment: Any, direction: Array, at: int) -> float:
+    return _along(segment, direction, at + 1) - _along(segment, direction, at)
 
 
 @compiled

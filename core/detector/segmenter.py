@@ -38,6 +38,7 @@ from handcue.detector.segment import (
     stroke_steps,
     travelled,
 )
+from handcue.detector.taught import TaughtHead
 from handcue.hands.frames import MAX_HANDS
 from handcue.hands.tracker import FIRST_STEP, HAND_GONE
 from handcue.runtime.manifest import Manifest, Thresholds
@@ -54,8 +55,10 @@ RULES = record(
 ROLE = record(
     ("is_listed", "?"),
     ("is_held", "?"),
+    ("must_dip", "?"),  # its score, before it fires again
     ("destination", "i4"),
     ("enough", "f8"),
+    ("late_floor", "f8"),
     ("direction", "f8", (2,)),
 )
 
@@ -73,18 +76,25 @@ class State(NamedTuple):
         wide = (0, n_labels + 1)
         return cls(np.zeros(0, RULES), np.zeros(wide, ROLE), np.zeros(0, SEGMENT), np.zeros(wide))
 
-    def resized(self, n_streams: int) -> "State":
-        sizes = (n_streams, n_streams, n_streams * MAX_HANDS, n_streams * MAX_HANDS)
-        return State(*map(grown, self, sizes))
+    def resized(self, n_streams: int, n_columns: int = 0) -> "State":
+        n_hands = n_streams * MAX_HANDS
+        return State(
+            grown(self.rules, n_streams),
+            grown(self.roles, n_streams, n_columns),
+            grown(self.segments, n_hands),
+            grown(self.evidence, n_hands, n_columns),
+        )
 
     def listen(
         self,
         stream: int,
         manifest: Manifest,
+        head: TaughtHead | None,
         listed: Sequence[str],
         sensitivity: float,
         trace: bool,
     ) -> None:
+        """A taught label in `listed` hides the bundle's of the same name."""
         spec, labels, caution = manifest.stream, manifest.labels, 1 - 2 * sensitivity
         assert spec is not None
         limits = spec.thresholds
@@ -94,13 +104,30 @@ class State(NamedTuple):
         }
         timing = (spec.label_delay_steps, 1000 / spec.rate_hz, spec.step_ms)
         self.rules[stream] = (*(vars(limits) | moved).values(), *timing, trace)
-        roles = self.roles[stream]
-        roles["is_listed"] = [True, *(label in listed for label in labels)]
+        self.roles[stream] = 0
+        self.roles[stream]["destination"] = range(self.roles.shape[1])
+        roles, taught = np.split(self.roles[stream], [1 + len(labels)])
+        shipped = [label for label in listed if not head or label not in head.labels]
+        roles["is_listed"] = [True, *(label in shipped for label in labels)]
         roles["is_held"] = [False, *(label in spec.held for label in labels)]
         seconds = np.array([0, *(spec.durations_ms.get(label, 0) / 1000 for label in labels)])
         roles["enough"] = (limits.evidence + limits.patience * seconds) * 2**caution
+        roles["late_floor"] = limits.late_floor
         roles["direction"] = [(0, 0), *(spec.directions.get(label, (0, 0)) for label in labels)]
-        roles["destination"] = manifest.destinations(listed)
+        roles["destination"] = manifest.destinations(shipped)
+        if head and (teaching := manifest.teaching):
+            taught = taught[: len(head.labels)]
+            taught["is_listed"] = [label in listed for label in head.labels]
+            taught["is_held"], taught["must_dip"] = head.is_held, True
+            taught["late_floor"] = teaching.late_floor
+            taught["enough"] = (teaching.evidence + teaching.patience * head.seconds) * 2**caution
+
+    def renumber(self, hands: slice, class_ids: Array) -> None:
+        """For a set that has changed: `class_ids` has each label's new one."""
+        for field in ("label", "leader", "steady"):
+            self.segments[field][hands] = class_ids[self.segments[field][hands]]
+        self.segments["lead"][hands] *= self.segments["leader"][hands] != NO_GESTURE
+        self.evidence[hands] *= class_ids == np.arange(len(class_ids))
 
 
 class Hand(NamedTuple):
@@ -177,7 +204,7 @@ def _cut(hand: Hand, tick: float, lag: float, outcome: Any) -> None:
     outcome.is_critical = True
     _name_if_led(hand, boundary, outcome)
     if segment.phase == FIRED:
-        segment.is_mid_stroke = _is_straight_stroke(hand)
+        segment.is_mid_stroke = hand.roles[segment.label].must_dip or _is_straight_stroke(hand)
     margin_ms = _margin_steps(hand, n_steps) * rules.step_ms
     segment.start -= margin_ms
     _close(hand, tick, boundary - rules.tick_ms + margin_ms, at, outcome)
@@ -199,7 +226,7 @@ def _stroke_span(hand: Hand, tick: float, end: float, at: int) -> tuple[float, f
     direction = hand.roles[segment.label].direction
     if not (direction[0] or direction[1]):
         return segment.start, end
-    first, last = stroke_steps(segment, direction, at)
+    first, last = stroke_steps(segment, direction, at, rules.stroke_pace)
     began = tick - (segment.n_steps - first + rules.stroke_margin_steps) * rules.step_ms
     ended = tick - (segment.n_steps - last - rules.stroke_margin_steps) * rules.step_ms
     return max(segment.start, began), min(end, ended)
@@ -322,8 +349,9 @@ def _label_with_enough_evidence(hand: Hand, tick: float, scores: Array, barred: 
     best = NO_GESTURE
     for label in range(1, len(scores)):
         if roles[label].is_listed and label != barred:
-            if scores[label] > rules.late_floor and not roles[label].is_held:
-                _vote(hand.segment, tick, label, scores[label], scores[label] - rules.late_floor)
+            margin = scores[label] - roles[label].late_floor
+            if margin > 0 and not roles[label].is_held:
+                _vote(hand.segment, tick, label, scores[label], margin)
             evidence[label] = max(0.0, evidence[label] + scores[label] - rules.floor)
             is_ahead = best == NO_GESTURE or scores[label] > scores[best]
             if evidence[label] > roles[label].enough and is_ahead:

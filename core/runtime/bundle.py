@@ -14,6 +14,7 @@ from handcue.errors import BundleError, describe
 from handcue.runtime.eigen import EigenRoute
 from handcue.runtime.graph import Graph
 from handcue.runtime.manifest import FORMAT_VERSION, Manifest
+from handcue.runtime.primer import PRIMER_FILE, Primer
 
 DEFAULT_BUNDLE = Path(__file__).parent.parent / "bundles" / "default"
 MANIFEST_FILE = "manifest.json"
@@ -50,6 +51,7 @@ class Bundle:
     name: str
     manifest: Manifest
     graphs: Mapping[str, Runnable]
+    primer: Primer | None = None
 
     @classmethod
     def load(cls, folder: str | Path = DEFAULT_BUNDLE, eigen: EigenRoute = "auto") -> Self:
@@ -67,10 +69,8 @@ class Bundle:
                     "upgrade handcue"
                 )
             manifest = Manifest.model_validate_json(text)
-            if not manifest.labels:
-                raise refuse("it has no labels")
             paths = {name: folder / f"{name}.onnx" for name in manifest.graph_names}
-            for path in paths.values():
+            for path in [*paths.values(), *[folder / PRIMER_FILE] * bool(manifest.teaching)]:
                 if digest(path) != manifest.sha256.get(path.name):
                     raise refuse(f"{path.name} is damaged; export or copy it again")
         except OSError as error:
@@ -78,7 +78,8 @@ class Bundle:
         except ValidationError as error:
             raise refuse(f"{MANIFEST_FILE} is damaged ({describe(error.errors())})") from None
         graphs = {name: Graph(path, eigen) for name, path in paths.items()}
-        return cls(folder.resolve().name, manifest, graphs)
+        primer = Primer.load(folder / PRIMER_FILE) if manifest.teaching else None
+        return cls(folder.resolve().name, manifest, graphs, primer)
 
     def with_thresholds(self, **changes: float) -> Self:
         return replace(self, manifest=self.manifest.with_thresholds(**changes))

@@ -41,6 +41,7 @@ class Thresholds(_Frozen):
     warm_up_ms: float = Field(600, description="More time for a hand that has returned.")
     stroke_travel: float = Field(0.3, description="Hand lengths that make a straight stroke.")
     stroke_margin_steps: int = Field(2, description="What a swipe's span keeps around its stroke.")
+    stroke_pace: float = Field(0, le=1, description="Share of its top speed at which it sets off.")
     stroke_straightness: float = Field(0.7, description="Its least share of the path's length.")
 
 
@@ -74,14 +75,21 @@ class ClipSpec(_Frozen):
     n_frames: int = Field(gt=1, le=2000)
 
 
-class MatchSpec(_Frozen):
-    """The bundle can be taught, through `match.onnx`, `locate.onnx` and `gist.onnx`."""
+class TeachingSpec(_Frozen):
+    """The bundle can be taught, through `primer.npz`."""
 
-    rate_hz: float = Field(gt=0, le=240)
-    hop: int = Field(gt=0, le=100)
-    embedding_size: int = Field(
-        gt=0, alias="key_size", description="Of the vector that stands for a step."
-    )
+    evidence: float = Field(0.1, description="As in `Thresholds`, for a taught label.")
+    patience: float = Field(0.2, description="As in `Thresholds`, for a taught label.")
+    late_floor: float = Field(0.55, description="As in `Thresholds`, for a taught label.")
+    personal_spread: float = Field(0.7, description="Of an embedding, from one person to the next.")
+    sharpness: float = Field(1.5, description="Makes up for the doubt that fitting leaves.")
+    stroke_odds: float = Field(1.5, description="Log odds that a movement is given in advance.")
+    pose_odds: float = Field(0.3, description="The same for a pose.")
+    alike_score: float = Field(0.18, description="A shipped label that scores so may be the same.")
+    alike_cosine: float = Field(0.6, description="Background so near to a pose may be that pose.")
+    clip_stroke_odds: float = Field(3.5, description="More log odds for a movement, in a clip.")
+    clip_pose_odds: float = Field(-1.5, description="The same for a pose.")
+    outline_weight: float = Field(18, description="Log odds, for each e-fold of distance.")
 
 
 class Manifest(_Frozen):
@@ -97,7 +105,7 @@ class Manifest(_Frozen):
     )
     stream: StreamSpec | None = None
     clip: ClipSpec | None = None
-    match: MatchSpec | None = None
+    teaching: TeachingSpec | None = None
     clip_unlisted_weight: float = Field(
         0.1, description="Whoever cut a clip expects one of `only`, so others weigh this little."
     )
@@ -111,11 +119,7 @@ class Manifest(_Frozen):
 
     @property
     def graph_names(self) -> list[str]:
-        return (
-            ["stream", "tdn"] * bool(self.stream)
-            + ["clip"] * bool(self.clip)
-            + ["match", "locate", "gist"] * bool(self.match)
-        )
+        return ["stream", "tdn"] * bool(self.stream) + ["clip"] * bool(self.clip)
 
     def destinations(self, listed: Sequence[str]) -> list[int]:
         """The column that each column's score goes to, for one who listens for `listed`."""
@@ -134,11 +138,8 @@ class Manifest(_Frozen):
 
     @model_validator(mode="after")
     def _takes_something(self) -> Self:
-        if not (self.stream or self.clip or self.match):
+        if not (self.stream or self.clip):
             raise ValueError("it takes neither streams nor clips")
-        if (self.stream or self.clip) and not self.labels:
+        if not self.labels:
             raise ValueError("it has no labels")
-        stream, match = self.stream, self.match
-        if stream and match and (stream.rate_hz, stream.hop) != (match.rate_hz, match.hop):
-            raise ValueError("its networks for streams and for teaching take different steps")
         return self

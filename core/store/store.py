@@ -17,8 +17,8 @@ from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
 from handcue.store import records
 from handcue.store.database import PATIENCE_S, Database
-from handcue.store.records import Outline, RawExample
-from handcue.store.tables import clock, examples, sets
+from handcue.store.records import Outline, RawExample, StoredHead
+from handcue.store.tables import clock, examples, heads, sets
 
 _MOST_NAMED = 20
 _LONGEST_STRIDE = 2**20
@@ -71,9 +71,27 @@ class Store:
             raise unknown_set(name)
         return tuple(rows[0].include), [_example(row) for row in rows if row.id]
 
-    def add(self, name: str, new: Sequence[RawExample]) -> None:
-        """Add examples, creating the set."""
-        with self._changing(name, create=True) as connection:
+    def head(self, name: str, model: str, fitted_on: str) -> bytes | None:
+        query = sa.select(heads.c.weights).where(_head_of(name, model))
+        rows = self._rows(query.where(heads.c.examples == fitted_on))
+        return rows[0].weights if rows else None
+
+    def keep_head(self, outline: Outline, head: StoredHead) -> bytes:
+        """Gives the weights to use: if another has kept its own meanwhile, those. No change."""
+        with self._database.transaction() as connection:
+            is_same = (sets.c.name == outline.name) & (sets.c.revision == outline.revision)
+            # Locks the set's row, if it is still as it was.
+            stamp = sets.update().where(is_same).values(revision=outline.revision)
+            if connection.execute(stamp).rowcount:
+                is_kept = _head_of(outline.name, head.model) & (heads.c.examples == head.examples)
+                if kept := connection.scalar(sa.select(heads.c.weights).where(is_kept)):
+                    return kept
+                _put_head(connection, outline.name, head)
+        return head.weights
+
+    def add(self, name: str, new: Sequence[RawExample], head: StoredHead | None = None) -> None:
+        """Add examples, creating the set. Here and below, `head` is for the set as it will be."""
+        with self._changing(name, create=True, head=head) as connection:
             _insert(connection, name, new)
 
     def include(self, name: str, labels: Sequence[str]) -> None:
@@ -82,28 +100,31 @@ class Store:
             connection.execute(sets.update().where(sets.c.name == name).values(include=[*labels]))
 
     def put(
-        self, name: str, include: Sequence[str], new: Sequence[RawExample], replace: bool = False
+        self,
+        name: str,
+        include: Sequence[str],
+        new: Sequence[RawExample],
+        replace: bool = False,
+        head: StoredHead | None = None,
     ) -> None:
         """Write a whole set. One that holds anything is refused, unless to `replace` it."""
-        with self._changing(name, create=True) as connection:
+        with self._changing(name, create=True, head=head) as connection:
             n_removed = connection.execute(_deletion(name)).rowcount
             included = connection.scalar(sa.select(sets.c.include).where(sets.c.name == name))
             if (n_removed or included) and not replace:
-                raise InputError(
-                    "set_exists",
-                    f"The set {name!r} exists. Import under another name, or ask to replace it.",
-                )
+                raise existing_set(name)
             connection.execute(sets.update().where(sets.c.name == name).values(include=[*include]))
             _insert(connection, name, new)
 
     def delete_set(self, name: str) -> None:
         with self._changing(name) as connection:
             connection.execute(_deletion(name))
+            connection.execute(heads.delete().where(heads.c.set_name == name))
             connection.execute(sets.delete().where(sets.c.name == name))
 
-    def delete_label(self, name: str, label: str) -> None:
+    def delete_label(self, name: str, label: str, head: StoredHead | None = None) -> None:
         """Remove a label, be it taught or included."""
-        with self._changing(name) as connection:
+        with self._changing(name, head=head) as connection:
             is_this_set = sets.c.name == name
             included = connection.scalars(sa.select(sets.c.include).where(is_this_set)).one()
             n_removed = connection.execute(_deletion(name, examples.c.label == label)).rowcount
@@ -112,9 +133,11 @@ class Store:
             kept = [other for other in included if other != label]
             connection.execute(sets.update().where(is_this_set).values(include=kept))
 
-    def delete_example(self, name: str, label: str, id_: str) -> None:
+    def delete_example(
+        self, name: str, label: str, id_: str, head: StoredHead | None = None
+    ) -> None:
         """A label goes with its last example."""
-        with self._changing(name) as connection:
+        with self._changing(name, head=head) as connection:
             deletion = _deletion(name, examples.c.label == label, examples.c.id == id_)
             if not (id_.isalnum() and connection.execute(deletion).rowcount):
                 raise unknown_example(label, id_)
@@ -124,7 +147,9 @@ class Store:
             return connection.execute(query).all()
 
     @contextmanager
-    def _changing(self, name: str, create: bool = False) -> Iterator[sa.Connection]:
+    def _changing(
+        self, name: str, create: bool = False, head: StoredHead | None = None
+    ) -> Iterator[sa.Connection]:
         with self._database.transaction() as connection:
             if not self._database.is_sqlite:
                 connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{PATIENCE_S}s'")
@@ -139,8 +164,19 @@ class Store:
                     raise unknown_set(name)
                 connection.execute(sets.insert().values(name=name, revision=now, include=[]))
                 n_sets = connection.scalars(sa.select(sa.func.count()).select_from(sets)).one()
-                _check_limit(n_sets, records.MAX_SETS, "sets in a store")
+                records.check_limit(n_sets, records.MAX_SETS, "sets in a store")
             yield connection
+            if head:
+                _put_head(connection, name, head)
+            # A head holds outlines of its examples, which go when they do.
+            is_stale = heads.c.examples != head.examples if head else sa.false()
+            is_empty = ~sa.exists().where(examples.c.set_name == name)
+            connection.execute(heads.delete().where(heads.c.set_name == name, is_stale | is_empty))
+
+
+def existing_set(name: str) -> InputError:
+    advice = "Import under another name, or ask to replace it."
+    return InputError("set_exists", f"The set {name!r} exists. {advice}")
 
 
 def unknown_example(label: str, id_: str) -> InputError:
@@ -179,14 +215,14 @@ def _insert(connection: sa.Connection, name: str, new: Sequence[RawExample]) -> 
     totals = sa.select(sa.func.count(), sa.func.sum(sa.func.length(examples.c.packed)))
     by_label = totals.where(examples.c.set_name == name).group_by(examples.c.label)
     counts, sizes = zip(*connection.execute(by_label), strict=True)
-    _check_limit(len(counts), records.MAX_LABELS, "taught labels in a set")
-    _check_limit(max(counts), records.MAX_EXAMPLES_PER_LABEL, "examples of a label")
-    _check_limit(sum(counts), records.MAX_EXAMPLES_PER_SET, "examples in a set")
-    _check_limit(sum(sizes), records.MAX_SET_BYTES, "bytes of frames in a set")
+    records.check_counts(counts)
+    records.check_limit(sum(sizes), records.MAX_SET_BYTES, "bytes of frames in a set")
 
 
-def _check_limit(amount: int, limit: int, things: str) -> None:
-    if amount > limit:
-        raise InputError(
-            "over_limit", f"There may be {limit} {things}, and this would make {amount}."
-        )
+def _head_of(name: str, model: str) -> sa.ColumnElement[bool]:
+    return (heads.c.set_name == name) & (heads.c.model == model)
+
+
+def _put_head(connection: sa.Connection, name: str, head: StoredHead) -> None:
+    connection.execute(heads.delete().where(_head_of(name, head.model)))
+    connection.execute(heads.insert().values(set_name=name, **vars(head)))

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 # The newest migration's revision.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # The prefix lets the store share a database with another application.
 VERSION_TABLE = "handcue_format"
 
@@ -30,4 +30,14 @@ examples = sa.Table(
     sa.Column("source", sa.JSON, nullable=False),
     sa.Column("n_frames", sa.Integer, nullable=False),
     sa.Column("packed", sa.LargeBinary, nullable=False),
+)
+
+# What has been fitted on a set, for each model that it is used with. It can always be made again.
+heads = sa.Table(
+    "handcue_heads",
+    metadata,
+    sa.Column("set_name", sa.Text, sa.ForeignKey(sets.c.name), primary_key=True),
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("examples", sa.Text, nullable=False),
+    sa.Column("weights", sa.LargeBinary, nullable=False),
 )

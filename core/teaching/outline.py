@@ -1,70 +1,65 @@
-"""A clip stretched to a few frames, for aligning from end to end with another.
-
-The learnt embeddings know shapes and short movements. The path of the joints adds what they are too
-short-sighted to see, such as where a V ends and an X does not.
-"""
+"""Whole clips, aligned from end to end. A head sees a second or so, and forgives more than this."""
 
 import numpy as np
 
 from handcue.arrays import Array
 from handcue.compiling import compiled
+from handcue.detector.taught import TaughtHead
 from handcue.hands.joints import PALM, TIPS, typical_palm_length
 from handcue.hands.tracks import stretched
+from handcue.teaching.example import Performance
 
-N_FRAMES = 16
-_POINTS = [*PALM, *TIPS]
-# In palm lengths: a path much smaller than this is noise, and is not enlarged.
-_SMALL_PATH = 0.15
-_PATH_GAIN, _SPEED_GAIN, _EMBEDDING_GAIN = 1.2, 1.2, 1.2
+_N_FRAMES, _POINTS = 16, [*PALM, *TIPS]
+# In ticks: what a close cut takes in around a gesture.
+_MARGIN = 3
+# In palm lengths: a hand that strays no further than this has not set off.
+_STILL_WITHIN = 0.15
+# Of the points' places, their path free of its size, its speed, and the embeddings.
+_WEIGHTS = (0.4, 1, 2, 0.08)
 
 
-def outline(joints: Array, embeddings: Array) -> tuple[Array, Array, Array]:
-    """Three series (N_FRAMES, size) for `joints` (n, 21, 3) and their `embeddings`.
-
-    They are the joints about their centre, their movement free of size, and that with embeddings.
-    """
-    points = joints[:, _POINTS] / typical_palm_length(joints)
-    padded = np.concatenate([points[:1], points, points[-1:]])
-    points = stretched((padded[:-2] + 2 * points + padded[2:]) / 4, N_FRAMES)
-    placed = (points - points.mean((0, 1))).reshape(N_FRAMES, -1) / len(_POINTS) ** 0.5
-    path = placed - placed.mean(0)
-    path /= np.sqrt((path**2).sum(1).mean()) + _SMALL_PATH
-    movement = np.concatenate([_PATH_GAIN * path, _SPEED_GAIN * np.gradient(path, axis=0)], 1)
-    return (
-        placed,
-        movement,
-        np.concatenate([movement, _EMBEDDING_GAIN * stretched(embeddings, N_FRAMES)], 1),
+def outlines(hand: Performance) -> Array:
+    """Of the gesture closely cut, and of all the movement that there is: (2, frames, size)."""
+    points = hand.track.joints[:, _POINTS] / typical_palm_length(hand.track.joints)
+    first, last, _ = hand.span(hand.pose_score > 0)
+    left, arrived = (
+        np.flatnonzero(np.linalg.norm(points - rest, axis=-1).max(1) > _STILL_WITHIN)
+        for rest in (points[0], points[-1])
     )
+    cuts = [(first, last), (left.min(initial=first), arrived.max(initial=last))]
+    series = []
+    for start, end in cuts:
+        ticks = np.arange(max(0, start - _MARGIN), min(len(points), end + 1 + _MARGIN))
+        placed = stretched(points[ticks] - points[ticks].mean((0, 1)), _N_FRAMES)
+        placed = placed.reshape(_N_FRAMES, -1)
+        path = (placed - placed.mean(0)) / (np.sqrt(placed.var(0).sum()) + 0.5)
+        embeddings = stretched(hand.embeddings[ticks // hand.hop], _N_FRAMES)
+        parts = placed, path, np.gradient(path, axis=0), embeddings
+        series.append(np.hstack([w * part for w, part in zip(_WEIGHTS, parts, strict=True)]))
+    return np.array(series, np.float32)
 
 
-class Outlines:
-    """Series of one kind, to compare another with all at once."""
-
-    def __init__(self, series: list[Array]) -> None:
-        self._series = np.ascontiguousarray(np.stack(series, -1), np.float32)
-
-    def distances(self, series: Array) -> Array:
-        """The mean distance (n,) between frames, along the best alignment with each."""
-        return _warped_distances(np.ascontiguousarray(series, np.float32), self._series)
+def remoteness(hand: Performance, head: TaughtHead) -> Array:
+    """The log distance to each label's examples, of which each counts half as much as a nearer."""
+    own = np.concatenate(outlines(hand))
+    theirs = head.outlines.reshape(-1, own.shape[1]).astype(np.float32)
+    squares = (theirs**2).sum(1)[:, None] + (own**2).sum(1) - 2 * theirs @ own.T
+    costs = np.sqrt(squares.clip(0)).reshape(-1, _N_FRAMES, 2, _N_FRAMES).swapaxes(1, 2)
+    # Either may or may not come with its preparation and return, so any two cuts may pair up.
+    logs = np.log(_warped(costs.reshape(-1, _N_FRAMES, _N_FRAMES)).reshape(-1, 4).min(1) + 0.05)
+    groups = [np.sort(logs[head.outlined == at]) for at in range(len(head.labels))]
+    return np.array([np.average(some, weights=0.5 ** np.arange(len(some))) for some in groups])
 
 
 @compiled
-def _warped_distances(one: Array, many: Array) -> Array:
-    """`one` is (frames, size) and `many` (frames, size, n). The inner loops run across `many`."""
-    n_frames, size, n = many.shape
-    totals = np.full((n_frames + 1, n_frames + 1, n), np.inf, np.float32)
+def _warped(costs: Array) -> Array:
+    """Dynamic time warping: the mean cost along the best path through each of `costs`."""
+    totals, results = np.full((_N_FRAMES + 1, _N_FRAMES + 1), np.inf), np.empty(len(costs))
     totals[0, 0] = 0
-    squares = np.empty(n, np.float32)
-    reach = n_frames // 3
-    for i in range(n_frames):
-        for j in range(max(0, i - reach), min(n_frames, i + reach + 1)):
-            squares[:] = 0
-            for axis in range(size):
-                value, others = one[i, axis], many[j, axis]
-                for k in range(n):
-                    squares[k] += (value - others[k]) * (value - others[k])
-            for k in range(n):
-                cost = np.sqrt(squares[k])
-                sideways = min(totals[i, j + 1, k], totals[i + 1, j, k])
-                totals[i + 1, j + 1, k] = cost + min(totals[i, j, k] + cost, sideways)
-    return totals[n_frames, n_frames] / (2 * n_frames)
+    for index, cost in enumerate(costs):
+        for i in range(_N_FRAMES):
+            for j in range(_N_FRAMES):
+                sideways = min(totals[i, j + 1], totals[i + 1, j])
+                totals[i + 1, j + 1] = cost[i, j] + min(totals[i, j] + cost[i, j], sideways)
+        results[index] = totals[-1, -1] / (2 * _N_FRAMES)
+    return results

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -58,18 +58,25 @@ def counts_of(recordings: Sequence[UserRecording]) -> Counter[str]:
     return Counter(mark.label for own in recordings for mark in own.marks)
 
 
-def load_user_data(folder: Path, source: Fields, fps: float | None, seed: int = 0) -> UserData:
+def read_user_recordings(folder: Path, source: Fields, fps: float | None) -> list[UserRecording]:
     """`source` and `fps` are as for `read_recording`, and hold for every file."""
     if not folder.is_dir():
         raise _bad(f"{folder} is not a folder.")
     read = _streams if (folder / SPANS_FILE).exists() else _clips
-    recordings = list(read(folder, source, fps))
-    labels = tuple(sorted(counts_of(recordings)))
-    if not labels:
-        raise _bad(
-            f"{folder} holds no gestures. Give each label a folder of clips, or list the streams' "
-            f"gestures in {SPANS_FILE}."
-        )
+    return list(read(folder, source, fps)) or _no_gestures(folder)
+
+
+def _no_gestures(folder: Path) -> NoReturn:
+    raise _bad(
+        f"{folder} holds no gestures. Give each label a folder of clips, or list the streams' "
+        f"gestures in {SPANS_FILE}."
+    )
+
+
+def load_user_data(folder: Path, source: Fields, fps: float | None, seed: int = 0) -> UserData:
+    """The recordings, split for training."""
+    recordings = read_user_recordings(folder, source, fps)
+    labels = tuple(sorted(counts_of(recordings))) or _no_gestures(folder)
     validation, people = _held_out(recordings, np.random.default_rng(seed))
     names = {own.name for own in validation}
     return UserData(

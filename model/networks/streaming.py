@@ -1,6 +1,7 @@
 """The default Deep SPDNet, which reads a stream step by step, and its TDN."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +18,15 @@ GROUPS, GROUP_CHANNELS = 5, 9
 CONTEXT = 16
 # In steps. Training sees no longer gap between the heads, nor an older boundary.
 MAX_GAP, MAX_LAG = 40, 20
+
+
+class Reading(NamedTuple):
+    logits: Tensor
+    # For the TDN. They describe the last 0.8 s alone, and end in `CONTEXT` numbers from the memory.
+    embeddings: Tensor
+    # For taught heads: before the Gaussians, after them, and after the memory.
+    layers: tuple[Tensor, ...]
+    next_states: list[Tensor]
 
 
 class StreamingSPDNet(nn.Module):
@@ -54,11 +64,8 @@ class StreamingSPDNet(nn.Module):
         like = self.classify.weight
         return [like.new_zeros(batch, *shape) for shape in self.state_shapes.values()]
 
-    def read(self, joints: Tensor, *states: Tensor) -> tuple[Tensor, Tensor, list[Tensor]]:
-        """Steps (batch, n, HOP + 1, 21, 3) to logits, embeddings, and the next states.
-
-        An embedding describes the last 0.8 s alone. Then come `CONTEXT` numbers from the memory.
-        """
+    def read(self, joints: Tensor, *states: Tensor) -> Reading:
+        """Of steps (batch, n, HOP + 1, 21, 3)."""
         *taps, clip, memory = states
         x = self.embed(self.features(joints)).relu().flatten(1, 2)
         next_states = []
@@ -78,12 +85,14 @@ class StreamingSPDNet(nn.Module):
         remembered, memory = self.gru(joined, memory[None])
         known = self.dropout(remembered + joined)
         embeddings = torch.cat([self.describe(joined), self.situate(known)], -1).tanh()
-        return self.classify(known), embeddings, [*next_states, recent[:, -n_past:], memory[0]]
+        next_states += [recent[:, -n_past:], memory[0]]
+        layers = (newest[..., -x.shape[-1] :], joined, remembered)
+        return Reading(self.classify(known), embeddings, layers, next_states)
 
     def forward(self, joints: Tensor, *states: Tensor) -> tuple[Tensor, ...]:
-        logits, embeddings, next_states = self.read(joints, *states)
+        logits, embeddings, layers, next_states = self.read(joints, *states)
         scores = logits.softmax(-1)
-        return scores, torch.cat([embeddings, scores], -1), *next_states
+        return scores, torch.cat([embeddings, scores], -1), torch.cat(layers, -1), *next_states
 
 
 class TDN(nn.Module):
@@ -148,6 +157,6 @@ class StreamingNetwork(Network):
                 "joints": ("batch", "steps", HOP + 1, N_JOINTS, 3),
                 **{name: ("batch", *shape) for name, shape in states.items()},
             },
-            outputs=["scores", "encodings", *(f"next_{name}" for name in states)],
+            outputs=["scores", "encodings", "features", *(f"next_{name}" for name in states)],
         )
         return {"stream": stream, "tdn": tdn_graph(self.tdn, "size", size=self.tdn.size + 2)}

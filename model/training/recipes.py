@@ -5,18 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from handcue.errors import InputError, validated
+from handcue.hands.variation import Variation
 from handcue.labels import LABELS, ON_REQUEST
 from handcue.model.datasets.shrec_streams import SHREC21_LABELS, SHREC22_LABELS
 from handcue.model.training.checkpoint import Checkpoint
 from handcue.model.training.clip.cut_task import CutRecipe
 from handcue.model.training.clip.task import ClipRecipe
-from handcue.model.training.data.augment import Variation
 from handcue.model.training.data.sources import SYNTHETIC, SYNTHETIC_PAGING, SYNTHETIC_PLAIN
 from handcue.model.training.papers.recipes import PAPER_RECIPES
 from handcue.model.training.stream.task import StreamRecipe
 from handcue.model.training.stream.thresholds import CROSS_SUBJECT_THRESHOLDS, DEFAULT_THRESHOLDS
 from handcue.model.training.task import Recipe, with_changes
-from handcue.model.training.teaching.task import MatchRecipe
 
 _ANY_PERSON = Variation(tempo=0.28, viewpoint=16, wrist=14, reach=0.3, anatomy=1.4)
 _ANY_SENSOR = Variation(
@@ -47,6 +46,7 @@ RECIPES: dict[str, Recipe] = {
         false_event_weight=0.06,
         agreement_weight=0.15,
         as_if_taught=0.12,
+        primer_crops=800,
         contrastive_weight=0.05,
         network={"dropout": 0},
         thresholds=DEFAULT_THRESHOLDS,
@@ -79,18 +79,6 @@ RECIPES: dict[str, Recipe] = {
         steps=6000,
         batch_size=128,
         validations=10,
-    ),
-    "default-match": MatchRecipe(
-        families=1200,
-        data=("shrec22", "shrec21"),
-        variation=Variation(tempo=0.2, viewpoint=8, wrist=10, reach=0.2, anatomy=1.0, camera=0.05),
-        glitches=0.6,
-        real_classes=40,
-        negatives=80,
-        learning_rate=5e-3,
-        steps=6500,
-        batch_size=16,
-        validations=13,
     ),
     **{
         name: StreamRecipe(

@@ -13,14 +13,13 @@ from pydantic_core import to_json
 from starlette.convertors import PathConvertor, register_url_convertor
 
 from handcue.errors import InputError, validated
+from handcue.library import Taught
 from handcue.server.messages import HandTrack, SetBody, TaughtSetInfo
 from handcue.server.rest.openapi import FAULTS, TAKES_EXAMPLES, TAKES_SET, TAKES_SET_FILE
 from handcue.server.rest.parsing import Parser, examples_in, fields_of
 from handcue.server.rest.upload import upload_in
 from handcue.server.sets import Sets
-from handcue.teaching.encoding import match_spec
-from handcue.teaching.example import Example
-from handcue.teaching.library import Taught
+from handcue.teaching.example import Example, teachable
 
 Answer = TypeVar("Answer")
 Name = Annotated[str, Path(examples=["mine"])]
@@ -106,12 +105,9 @@ def teaching_router(sets: Sets, parser: Parser) -> APIRouter:
         def work() -> HandTrack:
             recording = library.recording(name, label, id)
             example = Example.prepare(library.bundle, recording, is_checked=False)
-            return HandTrack(
-                fps=match_spec(library.bundle).rate_hz,
-                first=example.reading.span.first,
-                last=example.reading.span.last,
-                joints=example.track.joints.tolist(),
-            )
+            first, last, _ = example.main.span(example.is_pose)
+            fps, joints = teachable(library.bundle)[1].rate_hz, example.main.track.joints.tolist()
+            return HandTrack(fps=fps, first=first, last=last, joints=joints)
 
         return await off_the_loop(work)
 

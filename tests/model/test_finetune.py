@@ -25,7 +25,7 @@ from tests.support.processes import CHECKOUT
 
 DOCS = (CHECKOUT / "docs" / "training.md").read_text(encoding="utf-8")
 QUICK = ["--steps", "90", "--set", "batch_size=12", "--set", "crop_steps=32"]
-QUICK += ["--set", "validations=1", "--set", "synthetic_minutes=4"]
+QUICK += ["--set", "validations=1", "--set", "synthetic_minutes=4", "--set", "primer_crops=60"]
 CANONICAL = {"layout": "canonical"}
 
 
@@ -59,7 +59,22 @@ def test_the_tutorial_ends_in_a_report_and_a_bundle_that_is_served(tmp_path, mon
             content=Path("recordings/stop/anna/0.csv").read_bytes(),
         )
     assert answer.json()["label"] == "stop"
-    assert Start.load(Path("mine")).labels == ("next", "shake", "stop")
+    assert Start.load(Path("mine")).labels == ("next", "shake", "stop", "ok")
+    assert report["undetected"] == [x for x in kinds if not report["labels"][x]["detected"]]
+
+    lesson = CANONICAL | {"examples": [perform(["circle"], seed=n).frames() for n in range(3)]}
+    attempts = CANONICAL | {"frames": perform(["ok", "circle"], seed=9).frames(), "gestures": "b"}
+    with background_server(Settings(teach_with=Path("mine"), store="sqlite:///sets.db")) as url:
+        httpx.post(f"{url}/v1/sets/b/gestures/loop", json=lesson, timeout=30).raise_for_status()
+        httpx.put(f"{url}/v1/sets/b", json={"include": ["ok", "stop"]}).raise_for_status()
+        found = httpx.post(f"{url}/v1/detect", json=attempts).json()["gestures"]
+    assert [one["label"] for one in found] == ["ok", "loop"]
+
+
+def test_a_run_that_leaves_labels_at_zero_says_so(streams, tmp_path):
+    untrained = ["--steps", "1", "--set", "primer_crops=0", "--set", "synthetic_minutes=1"]
+    command = ["train", "--data", str(streams), "--out", str(tmp_path / "out"), *untrained]
+    assert "Warning: ?, ? , ← never fired" in CliRunner().invoke(app, command).stderr
 
 
 def test_the_shipped_weights_are_those_of_the_shipped_graph(start):

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from handcue.hands.shapes import like_real, reaches, shapes_of
 from handcue.labels import NONE, POSES
 from handcue.model.datasets.hand_sets import load_hand_set
-from handcue.model.training.data.hand_shapes import like_real, reaches, shapes_of
 from handcue.model.training.data.labelled import in_palm_lengths
 from handcue.model.training.data.poses import pose_scenes, real_poses
 from handcue.synthetic import perform

@@ -40,7 +40,7 @@ def test_one_command_builds_the_default_bundle_and_does_no_step_twice(
     assert CliRunner().invoke(app, command).exit_code == 0
     manifest = Bundle.load("runs/default").manifest
     assert (manifest.usual_labels, manifest.on_request) == (LABELS, ON_REQUEST)
-    assert manifest.stream and manifest.clip and manifest.match
+    assert manifest.stream and manifest.clip and manifest.teaching
     assert Bundle.load("runs/default-left-out").manifest.sha256 != manifest.sha256
 
     saved = {path: path.stat().st_mtime_ns for path in tmp_path.glob("runs/*.pt")}

@@ -3,10 +3,11 @@ import pytest
 import torch
 
 from handcue import InputError
+from handcue.hands.variation import Variation
 from handcue.model.datasets.annotated import Span
 from handcue.model.networks.streaming import TDN
 from handcue.model.training.checkpoint import Checkpoint
-from handcue.model.training.data.augment import Variation, mirror, varied
+from handcue.model.training.data.augment import mirror, varied
 from handcue.model.training.data.corpus import IGNORED, Corpus, Part
 from handcue.model.training.data.labelled import Labelled, in_palm_lengths, spliced
 from handcue.model.training.recipes import load_checkpoint, recipe_named

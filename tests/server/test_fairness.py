@@ -16,6 +16,7 @@ from websockets.exceptions import ConnectionClosed
 from handcue import Library, Recording, Source
 from handcue.server.run import background_server
 from handcue.server.settings import Settings
+from handcue.set_fitter import SetFitter
 from handcue.synthetic import perform
 from tests.support.processes import wait_until
 from tests.support.servers import START, open_socket, server_process, workers_of
@@ -28,13 +29,13 @@ def test_clients_of_a_set_that_is_loading_hold_up_nobody_else(tmp_path, monkeypa
     with Library(store) as library:
         for name in ("large", "small"):
             library.teach(name, "flick", [Recording.from_frames(Source.canonical(), FRAMES)])
-    assembled = Library._assembled
+    head_of = SetFitter.head_of
 
-    def slowly(library, outline, known):
+    def slowly(fitter, outline):
         assert outline.name != "large" or may_finish.wait(60)
-        return assembled(library, outline, known)
+        return head_of(fitter, outline)
 
-    monkeypatch.setattr(Library, "_assembled", slowly)
+    monkeypatch.setattr(SetFitter, "head_of", slowly)
     lesson = {"layout": "canonical", "examples": [FRAMES]}
     with (
         ThreadPoolExecutor(3) as teachers,

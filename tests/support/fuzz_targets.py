@@ -138,7 +138,7 @@ def fuzz_sets(data):
         _, again = set_file.load(set_file.dump(include, examples))
         assert [each.label for each in again] == [each.label for each in examples]
         for example in examples:
-            assert np.isfinite(Example.prepare(BUNDLE, example.recording).track.joints).all()
+            assert np.isfinite(Example.prepare(BUNDLE, example.recording).main.track.joints).all()
 
 
 def set_seeds():

@@ -8,7 +8,9 @@ import torch
 from torch import Tensor
 
 from handcue.arrays import Array
-from handcue.model.training.data.augment import interpolated, warped_positions
+from handcue.hands.variation import warped_positions
+from handcue.model.training.data.augment import interpolated
+from handcue.model.training.data.faults import TorchSampler
 
 
 class Clip(NamedTuple):
@@ -48,7 +50,7 @@ class Clips:
         uniform = torch.rand(3, batch, device=device, dtype=torch.float64)
         chosen = torch.searchsorted(self._cumulative_odds, uniform[0]).clamp(max=len(self) - 1)
         earliest, first, last, latest = self._bounds[chosen].unbind(1)
-        pace = warped_positions(batch, n_frames, tempo, device)
+        pace = warped_positions(batch, n_frames, tempo, TorchSampler(device))
         cut = self._cut(
             chosen,
             first.lerp(earliest, uniform[1]),

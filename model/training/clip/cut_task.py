@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from pydantic import Field
 
+from handcue.hands.shapes import resting_poses
 from handcue.labels import HELD, NONE, POSES
 from handcue.model.datasets.annotated import Span
 from handcue.model.networks.network import ClipNetwork
 from handcue.model.networks.streaming import RATE_HZ
 from handcue.model.training.clip.clips import Clip
 from handcue.model.training.clip.task import ClipRecipe, ClipTask
-from handcue.model.training.data.hand_shapes import resting_poses
 from handcue.model.training.data.labelled import Labelled
 from handcue.model.training.data.sources import Portion, Sources, credit, on_request, stand_ins
 from handcue.runtime.manifest import Manifest

@@ -9,12 +9,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from handcue.hands.tracks import tracks_of
+from handcue.hands.variation import Variation
 from handcue.labels import mirrored
 from handcue.model.datasets.catalog import dataset
 from handcue.model.networks.network import ClipNetwork
 from handcue.model.networks.trimmed import TrimmedNetwork
 from handcue.model.training.clip.clips import Batch, Clip, Clips
-from handcue.model.training.data.augment import Variation, mirror, varied
+from handcue.model.training.data.augment import mirror, varied
 from handcue.model.training.data.labelled import in_palm_lengths
 from handcue.model.training.data.sources import Portion, pooled
 from handcue.model.training.task import Recipe, Task

@@ -10,9 +10,11 @@ from torch import Tensor
 
 from handcue.arrays import Array
 from handcue.hands.joints import PALM
+from handcue.hands.shapes import reaches, resting_poses
+from handcue.hands.variation import warped_positions
 from handcue.labels import HELD, NONE
-from handcue.model.training.data.augment import interpolated, mirror, warped_positions
-from handcue.model.training.data.hand_shapes import reaches, resting_poses
+from handcue.model.training.data.augment import interpolated, mirror
+from handcue.model.training.data.faults import TorchSampler
 from handcue.model.training.data.labelled import Labelled
 
 IGNORED = -1
@@ -134,7 +136,7 @@ class Corpus:
             max=len(self._joints) - 1
         )
         firsts, lasts = self._firsts[centres, None], self._lasts[centres, None]
-        offsets = warped_positions(batch, n_ticks, tempo, device).double()
+        offsets = warped_positions(batch, n_ticks, tempo, TorchSampler(device)).double()
         reach = offsets[:, -1:]
         starts = centres[:, None] - torch.rand_like(reach) * reach
         positions = starts.minimum(lasts - reach).maximum(firsts) + offsets

@@ -4,12 +4,28 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from handcue.hands.joints import KNUCKLES, N_JOINTS, PALM
+from handcue.arrays import Array
+from handcue.hands import variation
+from handcue.hands.joints import N_JOINTS
+from handcue.hands.variation import Sampler, palm_of
 
 
-def palm_of(joints: Tensor) -> Tensor:
-    """(batch, n, 1, 3)"""
-    return (joints[:, :, :1] + joints[:, :, KNUCKLES[0] :: 4].sum(2, keepdim=True)) / len(PALM)
+class TorchSampler(Sampler):
+    """Draws from torch's own generator."""
+
+    xp = torch
+
+    def __init__(self, device: torch.device) -> None:
+        self._device = device
+
+    def normal(self, *shape: int) -> Tensor:
+        return torch.randn(shape, device=self._device)
+
+    def uniform(self, *shape: int) -> Tensor:
+        return torch.rand(shape, device=self._device)
+
+    def constant(self, values: Array) -> Tensor:
+        return torch.as_tensor(values, dtype=torch.float32, device=self._device)
 
 
 def some_of(joints: Tensor, share: float) -> Tensor:
@@ -17,10 +33,7 @@ def some_of(joints: Tensor, share: float) -> Tensor:
 
 
 def wander(joints: Tensor, ticks: int, channels: int) -> Tensor:
-    """Noise (batch, n, channels) of unit size that changes over about `ticks`."""
-    batch, n_ticks = joints.shape[:2]
-    knots = torch.randn(batch, channels, n_ticks // ticks + 2, device=joints.device)
-    return functional.interpolate(knots, n_ticks, mode="linear").transpose(1, 2).contiguous()
+    return variation.wander(joints, ticks, channels, TorchSampler(joints.device))
 
 
 def through_camera(joints: Tensor) -> Tensor:

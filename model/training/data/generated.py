@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from handcue.hands.shapes import like_real
 from handcue.labels import NONE, POSES
 from handcue.model.datasets.annotated import Span
 from handcue.model.networks.streaming import RATE_HZ
-from handcue.model.training.data.hand_shapes import like_real
 from handcue.model.training.data.labelled import (
     Labelled,
     in_palm_lengths,
@@ -48,7 +48,7 @@ class Generated:
 
     def plain(self, rng: np.random.Generator) -> Labelled:
         """One gesture at a time, near the textbook's form, which is rare among all the styles."""
-        usual = [label for label in self._labels if label not in RESTING]
+        usual = [label for label in self._labels if label not in RESTING] or [*self._labels]
         vertical = [label for label in usual if label in ("swipe_up", "swipe_down")]
         items: list[str | Gesture] = [*usual, *vertical * 4, *[LOOSE_ONE] * 4 * ("one" in usual)]
         items += [one for one in LEISURELY if one.label in usual]

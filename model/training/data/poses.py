@@ -8,11 +8,11 @@ import numpy as np
 
 from handcue.arrays import Array
 from handcue.hands.joints import FINGERS, KNUCKLES, TIPS
+from handcue.hands.shapes import palm_frames, reaches, resting_poses, shapes_of
 from handcue.labels import NONE
 from handcue.model.datasets.annotated import Span
 from handcue.model.datasets.hand_sets import load_hand_set, pose_label
 from handcue.model.networks.streaming import RATE_HZ
-from handcue.model.training.data.hand_shapes import palm_frames, reaches, resting_poses, shapes_of
 from handcue.model.training.data.labelled import UNSURE, Labelled
 from handcue.synthetic.sampling import log_uniform, pick, smooth_noise
 from handcue.synthetic.skeleton import rotation

@@ -10,10 +10,10 @@ import numpy as np
 
 from handcue.arrays import Array
 from handcue.hands.joints import PALM, TIPS, WRIST
+from handcue.hands.shapes import reaches
 from handcue.hands.tracks import sampled
 from handcue.labels import BACK_AND_FORTH
 from handcue.model.datasets.annotated import Span
-from handcue.model.training.data.hand_shapes import reaches
 from handcue.model.training.data.labelled import UNSURE, Labelled, spliced
 from handcue.synthetic.sampling import pick
 from handcue.synthetic.skeleton import rotation
@@ -45,7 +45,7 @@ def _slowed(track: Labelled, span: Span, rng: np.random.Generator) -> Labelled:
     tips = track.joints[span.first : span.last + 1, TIPS].reshape(-1, 3 * len(TIPS))
     along = np.linalg.svd(tips - tips.mean(0), full_matrices=False)[0][:, 0]
     swing = len(tips) / max(1, np.count_nonzero(np.diff(along > 0)))
-    slowness = np.clip(rng.uniform(*_SLOW_SWING) / swing, 1, 2.5)
+    slowness = float(np.clip(rng.uniform(*_SLOW_SWING) / swing, 1, 2.5))
     piece = track.cut(span.first - _AROUND // 2, span.last + _AROUND // 2)
     joints = sampled(piece.joints, np.arange(0, len(piece.joints) - 1, 1 / slowness))
     wrist = joints[:, WRIST, None]

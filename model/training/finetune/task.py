@@ -7,20 +7,23 @@ import numpy as np
 import torch
 from pydantic import Field, InstanceOf
 
+from handcue.detector.options import DetectorOptions
 from handcue.errors import InputError, validated
+from handcue.hands.variation import Variation
+from handcue.labels import DIRECTIONS, HELD
 from handcue.model.datasets.user import UserData
 from handcue.model.networks.streaming import HOP, RATE_HZ, StreamingNetwork
-from handcue.model.training.data.augment import Variation
 from handcue.model.training.data.clips_to_streams import clips_as_streams
-from handcue.model.training.data.corpus import Corpus, Part
+from handcue.model.training.data.corpus import Part
 from handcue.model.training.data.labelled import Labelled, spliced
-from handcue.model.training.data.sources import SYNTHETIC, Portion, Sources, pooled
+from handcue.model.training.data.sources import SYNTHETIC, SYNTHETIC_PLAIN, Portion, Sources, pooled
 from handcue.model.training.finetune.tracks import held_labels, labelled
 from handcue.model.training.finetune.weights import Start
 from handcue.model.training.stream.task import LONGEST_MS, StreamRecipe, StreamTask
 from handcue.model.training.stream.thresholds import CROSS_SUBJECT_THRESHOLDS
 from handcue.model.training.task import with_changes
 from handcue.runtime.manifest import Manifest, StreamSpec, Thresholds
+from handcue.synthetic import GESTURES
 
 OWN = "own"
 # A few recordings are too few to choose thresholds on, and leave a network less sure of itself.
@@ -29,6 +32,8 @@ _THRESHOLDS = CROSS_SUBJECT_THRESHOLDS.model_copy(update={"floor": 0.7})
 _SCENES = 300
 # In ticks: the other movement put before and after a clip.
 _CONTEXT = 25
+# How often synthetic takes of the labels that are kept are drawn, beside all the rest.
+_KEPT_SHARE = 0.6
 
 
 class FinetuneRecipe(StreamRecipe):
@@ -36,6 +41,9 @@ class FinetuneRecipe(StreamRecipe):
     start: InstanceOf[Start] = Field(exclude=True)
     held: tuple[str, ...] = Field(description="The labels that are poses.")
 
+    include: tuple[str, ...] = Field((), description="Those that are kept from the start.")
+
+    primer_crops: int = Field(200, ge=0)
     data: dict[str, float] = Field({OWN: 0.7, SYNTHETIC: 0.3})
     synthetic_minutes: float = 40
     # A mirror might turn one of the user's gestures into another.
@@ -55,17 +63,22 @@ class FinetuneRecipe(StreamRecipe):
 
 
 def finetune_recipe(
-    data: UserData, start: Start, changes: Mapping[str, Any] = {}
+    data: UserData, start: Start, changes: Mapping[str, Any] = {}, include: Sequence[str] = ()
 ) -> FinetuneRecipe:
     """`changes` are as for a named recipe, except for what the data and the start decide."""
+    kept = DetectorOptions(only=tuple(include)).among(start.labels) if include else []
+    kept = [label for label in kept if label not in data.labels]
+    if unknown := [label for label in kept if label not in GESTURES]:
+        raise InputError("unknown_label", f"Only shipped labels can be kept, not {unknown[0]!r}.")
     decided = {
-        "labels": data.labels,
+        "labels": (*data.labels, *kept),
+        "include": kept,
         "label_delay_steps": start.label_delay_steps,
         "network": start.arguments,
     }
     for key in changes:
         if key.partition(".")[0] in (*decided, "recordings", "start"):
-            raise InputError("bad_option", f"`{key}` follows from the data and from --from.")
+            raise InputError("bad_option", f"`{key}` follows from --data, --include and --from.")
     held = sorted(held_labels([*data.train, *data.validation]))
     inputs = {"recordings": data, "start": start}
     settings = validated(FinetuneRecipe, decided | inputs | {"held": held}).model_dump(mode="json")
@@ -83,9 +96,18 @@ class FinetuneTask(StreamTask):
     @property
     def _names(self) -> dict[str, str]:
         """Training treats some names specially, such as `?` and `swipe_down`; users' are plain."""
-        return {label: f"label {index}" for index, label in enumerate(self.recipe.labels)}
+        kept, labels = self.recipe.include, self.recipe.labels
+        return {x: x if x in kept else f"label {index}" for index, x in enumerate(labels)}
 
-    def _corpus(self, portion: Portion) -> Corpus:
+    @property
+    def class_names(self) -> Sequence[str]:
+        return [*self._names.values()]
+
+    @property
+    def poses(self) -> list[str]:
+        return [self._names[label] for label in self.recipe.held]
+
+    def parts(self, portion: Portion) -> list[Part]:
         recipe, names = self.recipe, self._names
         rng = np.random.default_rng(recipe.seed)
         minutes = recipe.synthetic_minutes / (8 if portion == "validation" else 1)
@@ -104,9 +126,13 @@ class FinetuneTask(StreamTask):
             tracks += [_in_context(clip, idle, others, rng) for clip in clips]
             if round_index % 2 == 0:
                 tracks += clips_as_streams(movements, rng)
-        labels = list(names.values())
+        labels = self.class_names
         parts = [Part(tracks, recipe.data[OWN], labels), Part(idle, recipe.data[SYNTHETIC], labels)]
-        return Corpus(parts, labels, self.device)
+        if recipe.include:
+            sources = Sources([SYNTHETIC], recipe.include, 3 * minutes, recipe.seed + 1)
+            for name in (SYNTHETIC, SYNTHETIC_PLAIN):
+                parts.append(Part(sources.load(name, portion)[0], _KEPT_SHARE / 2, labels, True))
+        return parts
 
     def finish(self, network: StreamingNetwork) -> Manifest:
         recipe, ticks = self.recipe, self._corpus_at(self.recipe.steps - 1).median_ticks
@@ -118,10 +144,12 @@ class FinetuneTask(StreamTask):
                 embedding_size=network.tdn.size,
                 thresholds=recipe.thresholds or _THRESHOLDS,
                 label_delay_steps=recipe.label_delay_steps,
-                held=recipe.held,
+                held=(*recipe.held, *(label for label in recipe.include if label in HELD)),
+                directions={x: DIRECTIONS[x] for x in recipe.include if x in DIRECTIONS},
                 durations_ms={
                     label: min(LONGEST_MS, 1000 * ticks[name] / RATE_HZ)
                     for label, name in self._names.items()
+                    if name in ticks
                 },
             ),
             training={

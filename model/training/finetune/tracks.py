@@ -16,7 +16,7 @@ from handcue.model.networks.streaming import RATE_HZ
 from handcue.model.training.data.labelled import UNSURE, Labelled, in_palm_lengths
 from handcue.recordings.faults import blaming
 from handcue.runtime.bundle import Bundle
-from handcue.teaching.example import Example
+from handcue.teaching.example import Example, Performance
 
 # A track of fewer ticks is only a glimpse.
 _GLIMPSE = 4
@@ -31,23 +31,21 @@ def held_labels(recordings: Sequence[UserRecording]) -> set[str]:
         tracks = [] if own.is_clip else _tracks(own)
         for mark in own.marks:
             if own.is_clip:
-                example = _example(own)
+                hand = _performance(own)
             else:
                 track, ticks = _performer(own, tracks, mark)
                 part = Track(track.hand, track.times_ms[ticks], track.joints[ticks])
-                example = Example.of(_locator(), part)
-            pose_scores[mark.label].append(example.pose_score)
+                hand = Performance.of(_locator(), part)
+            pose_scores[mark.label].append(hand.pose_score)
     return {label for label, values in pose_scores.items() if fmean(values) > 0}
 
 
 def labelled(own: UserRecording, held: Collection[str], names: Mapping[str, str]) -> list[Labelled]:
     """The tracks of a recording, with each label under its name in `names`."""
     if own.is_clip and own.marks:
-        example, label = _example(own), own.marks[0].label
-        place = (example.as_pose if label in held else example.as_stroke).span
-        last = min(place.last, len(example.track.joints) - 1)
-        span = Span(names[label], min(place.first, last), last)
-        return [Labelled(in_palm_lengths(example.track.joints), (span,))]
+        hand, label = _performance(own), own.marks[0].label
+        span = Span(names[label], *hand.span(label in held)[:2])
+        return [Labelled(in_palm_lengths(hand.track.joints), (span,))]
     tracks = _tracks(own)
     spans: list[list[Span]] = [[] for _ in tracks]
     for mark in own.marks:
@@ -62,9 +60,9 @@ def labelled(own: UserRecording, held: Collection[str], names: Mapping[str, str]
     ]
 
 
-def _example(own: UserRecording) -> Example:
+def _performance(own: UserRecording) -> Performance:
     with blaming(own.name):
-        return Example.prepare(_locator(), own.recording)
+        return Example.prepare(_locator(), own.recording).main
 
 
 def _tracks(own: UserRecording) -> list[Track]:

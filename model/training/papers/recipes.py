@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from handcue.hands.variation import Variation
 from handcue.model.datasets.shrec17 import SHREC17_LABELS
-from handcue.model.training.data.augment import Variation
 from handcue.model.training.papers.offline import PaperRecipe
 from handcue.model.training.papers.online import OnlineRecipe
 from handcue.model.training.papers.streams import EndToEndRecipe

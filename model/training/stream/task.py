@@ -1,5 +1,6 @@
 """Training the streaming network: a label at every step, and the TDN along with it."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -7,10 +8,11 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from handcue.hands.variation import Variation
 from handcue.labels import DIRECTIONS, HELD
 from handcue.model.datasets.catalog import DATASETS, dataset
 from handcue.model.networks.streaming import CONTEXT, HOP, RATE_HZ, StreamingNetwork
-from handcue.model.training.data.augment import Variation, varied
+from handcue.model.training.data.augment import varied
 from handcue.model.training.data.corpus import IGNORED, Corpus, Crops, Part
 from handcue.model.training.data.labelled import back_to_back
 from handcue.model.training.data.restaged import restaged
@@ -67,6 +69,7 @@ class StreamRecipe(Recipe):
     agreement_weight: float = Field(0, description="Of the loss between two views' scores.")
     as_if_taught: float = Field(0, description="Share of crops that the TDN cuts by scores alone.")
     contrastive_weight: float = Field(0, description="Of the loss that shapes the embeddings.")
+    primer_crops: int = Field(0, ge=0, description="Of background. With 0, it cannot be taught.")
     thresholds: Thresholds | None = Field(None, description="None tunes them on validation.")
     delay_budget_ms: float = Field(520, description="Thresholds keep the mean delay under this.")
 
@@ -81,7 +84,17 @@ class StreamTask(Task):
     recipe: StreamRecipe
     network: StreamingNetwork
 
-    def _corpus(self, portion: Portion) -> Corpus:
+    @property
+    def class_names(self) -> Sequence[str]:
+        """What the spans in `parts` call the recipe's labels."""
+        return self.recipe.labels
+
+    @property
+    def poses(self) -> list[str]:
+        """The labels in `parts` that are poses, beside those that handcue knows by name."""
+        return []
+
+    def parts(self, portion: Portion) -> list[Part]:
         recipe = self.recipe
         rng = np.random.default_rng(recipe.seed)
         sources = Sources([*recipe.data], recipe.labels, recipe.synthetic_minutes, recipe.seed)
@@ -95,7 +108,10 @@ class StreamTask(Task):
                 if recipe.restaged:
                     scenes = restaged(tracks, 1500, rng)
                     parts.append(Part(scenes, weight * recipe.restaged, annotates))
-        return Corpus(parts, recipe.labels, self.device)
+        return parts
+
+    def _corpus(self, portion: Portion) -> Corpus:
+        return Corpus(self.parts(portion), self.class_names, self.device)
 
     def _draw(self, corpus: Corpus, n_crops: int, n_twins: int = 0) -> Crops:
         """So many crops, then the first `n_twins` again, by other hands."""
@@ -135,7 +151,7 @@ class StreamTask(Task):
         """Logits, the labels accepted for "no gesture", embeddings, and the TDN's loss."""
         spdnet = network.spdnet
         states = spdnet.zero_states(len(crops.joints))
-        logits, embeddings, _ = spdnet.read(as_steps(crops.joints), *states)
+        logits, embeddings, *_ = spdnet.read(as_steps(crops.joints), *states)
         accepted = accepted_for_none(crops, self.recipe.unannotated_weight)
         scores, truth = in_other_sets(logits.detach().softmax(-1), crops, accepted)
         share = self.recipe.as_if_taught

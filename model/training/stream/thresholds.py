@@ -8,13 +8,14 @@ import torch
 
 from handcue.arrays import Array
 from handcue.hands.layouts import Source
+from handcue.hands.variation import Variation
 from handcue.model.datasets.annotated import Annotated
 from handcue.model.datasets.catalog import Dataset
 from handcue.model.networks.network import Network
 from handcue.model.networks.streaming import RATE_HZ
 from handcue.model.scoring.detection import Tally
 from handcue.model.scoring.in_process import scored
-from handcue.model.training.data.augment import Variation, varied
+from handcue.model.training.data.augment import varied
 from handcue.model.training.data.labelled import UNSURE, labelled_tracks
 from handcue.runtime.bundle import Bundle, Runnable
 from handcue.runtime.manifest import Manifest, Thresholds
@@ -31,14 +32,15 @@ CROSS_SUBJECT_THRESHOLDS = Thresholds(
 )
 # Chosen on the people whom the default leaves out: benchmarks/accuracy/operating_point.py.
 DEFAULT_THRESHOLDS = Thresholds(
-    critical=0.5,
+    critical=0.7,
     closing_steps=3,
-    floor=0.85,
+    floor=0.8,
     evidence=0,
     patience=0.05,
     steady_score=0.65,
     late_lead=0.1,
     late_on_leaving=True,
+    stroke_pace=0.3,
 )
 # Errors per gesture that a second's delay is worth, within the budget and beyond it.
 _DELAY_COST, _LATE_COST = 0.05, 0.5

@@ -33,7 +33,7 @@ class Script:
 
     def __init__(self, only=NAMES[1:], sensitivity=0.5, manifest=MANIFEST):
         state = State.empty(len(manifest.labels)).resized(1)
-        state.listen(0, manifest, only, sensitivity, trace=False)
+        state.listen(0, manifest, None, only, sensitivity, trace=False)
         self.hand = Hand(*(part[0] for part in state))
         self.events, self.spans, self.head1_moves = [], [], []
         self.n_steps, self.x, self.kind, self.has_returned = 0, 0.0, FIRST_STEP, False

@@ -12,7 +12,6 @@ from handcue.cli.main import app
 from handcue.store import set_file
 from handcue.store.records import RawExample
 from handcue.synthetic import perform
-from handcue.teaching.report import report_on
 from tests.support.sensors import encoded
 from tests.support.servers import END, open_socket, until_closed
 from tests.support.streams import events_for, frames_of, labels_in
@@ -173,7 +172,7 @@ def test_a_set_file_opens_whole_though_its_examples_would_not_be_taught_now(tmp_
         with pytest.raises(InputError, match="counts frames"):
             library.teach("old", "flick", recordings[:1])
     with Library(f"sqlite:///{tmp_path}/sets.db") as library:
-        assert report_on(library["old"], "flick").examples == 2
+        assert len(library["old"].head.outlines) == 2
 
 
 def test_a_clip_of_hours_is_refused_before_it_takes_memory(server):

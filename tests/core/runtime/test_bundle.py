@@ -38,7 +38,7 @@ def test_stepping_the_exported_model_equals_torch_over_the_whole_sequence(checkp
     states = [state.numpy() for state in spdnet.zero_states(3)]
     for index in range(steps.shape[1]):
         feeds = [steps[:, index : index + 1].contiguous().numpy(), *states]
-        score, encoding, *states = graph.run(dict(zip(graph.input_shapes, feeds, strict=True)))
+        score, encoding, _, *states = graph.run(dict(zip(graph.input_shapes, feeds, strict=True)))
         np.testing.assert_allclose(score[:, 0], scores[:, index], atol=1e-4)
         np.testing.assert_allclose(encoding[:, 0], encodings[:, index], atol=1e-4)
 
@@ -111,10 +111,10 @@ def test_a_manifest_with_only_the_first_thresholds_and_digests_serves_alike(tmp_
     first = ("critical", "closing_steps", "floor", "evidence", "patience", "unlisted_weight")
     fields["stream"]["thresholds"] = {name: fields["stream"]["thresholds"][name] for name in first}
     del fields["clip_unlisted_weight"], fields["sha256"]["weights.npz"]
-    assert (fields["stream"]["hindsight"], fields["match"]["key_size"]) == (2, 48)
+    assert fields["stream"]["hindsight"] == 2
     (folder / "manifest.json").write_text(json.dumps(fields))
-    frames = perform(["swipe_left", "ok", "circle"]).frames()
-    assert Recognizer(model=folder).detect(frames) == Recognizer().detect(frames)
+    frames = perform(script := ["swipe_left", "ok", "circle"]).frames()
+    assert [one.label for one in Recognizer(model=folder).detect(frames)] == script
     assert Start.load(folder).label_delay_steps == 2
 
 

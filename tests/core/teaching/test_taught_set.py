@@ -10,7 +10,6 @@ from handcue.detector.options import DetectorOptions
 from handcue.engine import Engine
 from handcue.hands.layouts import Source
 from handcue.synthetic import Performer, improvise, invent, perform
-from handcue.teaching.report import report_on
 from handcue.teaching.taught_set import TaughtSet
 
 BUNDLE = Bundle.load()
@@ -32,6 +31,7 @@ def examples_of(gesture):
     return [TEACHER.example(perform([gesture], seed=seed).frames()) for seed in range(3)]
 
 
+@cache
 def taught(*gestures, include=(), ignore=None):
     examples = {NAMES.get(one, one): examples_of(one) for one in gestures or NAMES}
     return TaughtSet(BUNDLE, examples | ({"none": examples_of(ignore)} if ignore else {}), include)
@@ -59,14 +59,15 @@ def test_the_gesture_is_found_inside_its_example(gesture, is_pose):
     example = TEACHER.example(take.frames())
     _, first, last = take.spans[0]
     assert example.is_pose == is_pose
-    assert example.span_ms == pytest.approx(take.times_ms[[first, last]], abs=350)
+    assert example.main.span_ms(is_pose) == pytest.approx(take.times_ms[[first, last]], abs=350)
 
 
 @pytest.mark.parametrize("gesture", ["circle", "two"])
 def test_the_hand_that_makes_the_gesture_counts(gesture):
     resting = perform([], performer=Performer(side="left")).frames() * 12
     frames = beside(frames_of(gesture), resting)
-    assert TEACHER.example(frames).hand == 0
+    assert TEACHER.example(frames).main.track.hand == 0
+    assert not TEACHER.example(frames).is_two_handed
     assert Recognizer(taught=taught()).classify(frames).label == NAMES[gesture]
 
 
@@ -160,16 +161,35 @@ def test_higher_sensitivity_fires_a_pose_sooner():
 
 
 def test_movement_taught_as_none_is_ignored():
-    frames = frames_of("draw_x", "circle")
-    lookalike = {"x": examples_of("draw_x")[:1], "○": examples_of("circle")}
-    assert found(TaughtSet(BUNDLE, lookalike), frames) == ["x", "○"]
-    ignoring = TaughtSet(BUNDLE, lookalike | {"none": [TEACHER.example(frames_of("draw_x"))]})
-    assert found(ignoring, frames) == ["○"]
+    frames = frames_of("rotate_cw", "knob")
+    assert found(taught("rotate_cw"), frames) == ["turn", "turn"]
+    ignoring = taught("rotate_cw", ignore="knob")
+    assert found(ignoring, frames) == ["turn"]
+    assert Recognizer(taught=ignoring).classify(frames_of("knob")).label is None
+
+
+def test_none_silences_an_included_label_though_nothing_else_is_taught():
+    frames, include = frames_of("draw_x", "ok"), ["draw_x", "ok"]
+    assert found(TaughtSet(BUNDLE, {}, include), frames) == include
+    ignoring = TaughtSet(BUNDLE, {"none": examples_of("draw_x")}, include)
+    assert found(ignoring, frames) == ["ok"]
     assert Recognizer(taught=ignoring).classify(frames_of("draw_x")).label is None
 
 
+def test_a_stroke_is_not_its_return_nor_the_same_hand_going_elsewhere():
+    frames = frames_of("swipe_right", "swipe_up", "swipe_left", "swipe_down")
+    assert found(taught("swipe_left"), frames) == ["back"]
+
+
 def test_included_labels_work_beside_taught_ones():
-    both = taught("circle", "ok", include=["grab", "swipe_up"])
+    both = taught(
+        "circle",
+        "ok",
+        include=(
+            "grab",
+            "swipe_up",
+        ),
+    )
     assert both.labels == ("○", "fine", "swipe_up", "grab")
     frames = frames_of("swipe_up", "circle", "swipe_down", "ok", "grab")
     assert found(both, frames) == ["swipe_up", "○", "fine", "grab"]
@@ -178,19 +198,17 @@ def test_included_labels_work_beside_taught_ones():
 
 
 def test_a_gesture_both_taught_and_included_fires_once():
-    twice = taught("circle", "ok", "swipe_left", include=["circle", "ok", "swipe_left"])
+    twice = taught(
+        "circle",
+        "ok",
+        "swipe_left",
+        include=(
+            "circle",
+            "ok",
+            "swipe_left",
+        ),
+    )
     assert len(found(twice, frames_of("circle", "ok", "swipe_left"))) == 3
-    assert report_on(twice, "○").confused_with == ("circle",)
-
-
-def test_the_report_names_a_label_that_is_alike():
-    again = [TEACHER.example(perform(["circle"], seed=seed).frames()) for seed in (5, 6, 7)]
-    alike = TaughtSet(BUNDLE, {"a": examples_of("circle"), "b": again, "c": examples_of("ok")})
-    assert report_on(alike, "a").confused_with == ("b",)
-    assert report_on(alike, "a").separation < 0.3
-    apart = report_on(alike, "c")
-    assert (apart.kind, apart.confused_with, apart.advice) == ("pose", (), ())
-    assert apart.separation > 0.7
 
 
 def test_an_empty_set_is_silent():
@@ -200,7 +218,7 @@ def test_an_empty_set_is_silent():
 
 
 def test_trace_scores_every_label_listened_for():
-    recognizer = Recognizer(taught=taught("ok", include=["grab"]), trace=True)
+    recognizer = Recognizer(taught=taught("ok", include=("grab",)), trace=True)
     steps = [one for one in recognizer.push_many(frames_of("ok")) if isinstance(one, Step)]
     assert len({step.t for step in steps}) == len(steps)
     assert all(list(step.scores) == ["none", "fine", "grab"] for step in steps)
@@ -214,7 +232,7 @@ def test_an_open_stream_takes_up_a_changed_set():
     recognizer = Recognizer(taught=taught("ok"))
     events = recognizer.push_many(frames[:during_pose])
     assert [event.label for event in events] == ["fine"]
-    recognizer.use(taught("circle", "ok", include=["grab"]))
+    recognizer.use(taught("circle", "ok", include=("grab",)))
     events += recognizer.push_many(frames[during_pose:]) + recognizer.end()
     assert [(event.label, type(event)) for event in events] == [
         (label, kind) for label in ("fine", "○", "grab") for kind in (Gesture, GestureEnd)
@@ -234,7 +252,7 @@ def test_a_gesture_under_way_ends_when_its_set_is_left(is_taught_first):
 
 
 def test_streams_in_one_batch_get_the_events_that_they_would_alone():
-    sets = [taught(), None, taught("ok", include=["circle"]), taught()]
+    sets = [taught(), None, taught("ok", include=("circle",)), taught()]
     recordings = [perform(["circle", "ok"], seed=seed).frames()[:280] for seed in range(10, 14)]
     engine = Engine(BUNDLE)
     streams = [engine.open(Source.canonical(), DetectorOptions(), taught=one) for one in sets]

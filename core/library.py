@@ -1,27 +1,33 @@
 """The taught sets of a store, ready to be recognised, and every way to change them."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from threading import Lock
-from typing import Self
+from threading import Lock, RLock
+from typing import NamedTuple, Self
 
 from handcue.errors import InputError
 from handcue.hands.recording import Recording
 from handcue.labels import NONE
 from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
+from handcue.set_fitter import Ids, SetFitter
 from handcue.store import set_file
 from handcue.store.errors import StoreError
 from handcue.store.names import label_name, normalised, set_name
-from handcue.store.records import MAX_EXAMPLES_PER_LABEL, Outline, RawExample
-from handcue.store.store import Store, unknown_example, unknown_set
+from handcue.store.records import MAX_EXAMPLES_PER_LABEL, Outline, RawExample, check_counts
+from handcue.store.store import Store, existing_set, unknown_example, unknown_set
 from handcue.teaching.example import Example
 from handcue.teaching.refusals import naming_example
-from handcue.teaching.report import Report, report_on
+from handcue.teaching.report import Report, reports_on
 from handcue.teaching.taught_set import TaughtSet, shipped_labels
 
-_log = logging.getLogger("handcue")
+
+@dataclass(frozen=True, slots=True)
+class TaughtSpan:
+    """What was taken for the gesture, in milliseconds on its example's clock."""
+
+    start: float
+    end: float
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -30,13 +36,12 @@ class Taught(Report):
 
     set: str
     added: tuple[str, ...]  # the new examples' ids
+    spans: tuple[TaughtSpan, ...]  # of each of those
 
 
-@dataclass(frozen=True)
-class _Built:
+class _Built(NamedTuple):
     outline: Outline
     taught: TaughtSet
-    examples: dict[str, Example]
 
 
 class Library:
@@ -59,6 +64,7 @@ class Library:
     ) -> None:
         self.bundle = bundle or Bundle.load()
         self._store = Store(store)
+        self._fitter = SetFitter(self.bundle, self._store)
         self._reserved = {DEFAULT_BUNDLE.name, *map(normalised, reserved)}
         self._on_change = on_change
         self._revision = -1
@@ -66,7 +72,7 @@ class Library:
         self.outlines: Mapping[str, Outline] = {}
         self._outlines_lock = Lock()
         self._built: dict[str, _Built] = {}
-        self._build_locks: dict[str, Lock] = defaultdict(Lock)
+        self._build_locks: dict[str, RLock] = defaultdict(RLock)
         try:
             self.refresh()
         except StoreError:
@@ -90,18 +96,32 @@ class Library:
 
     def teach(self, name: str, label: str, recordings: Sequence[Recording]) -> Taught:
         """Add examples, creating set and label. If one is unusable, none is added."""
-        name, label = self._writable(name), label_name(label)
-        if not 0 < len(recordings) <= MAX_EXAMPLES_PER_LABEL:
-            raise InputError(
-                "bad_option", f"Give 1 to {MAX_EXAMPLES_PER_LABEL} examples, not {len(recordings)}."
+        return self.teach_many(name, {label: recordings})[0]
+
+    def teach_many(self, name: str, examples: Mapping[str, Sequence[Recording]]) -> list[Taught]:
+        """As `teach`, for several labels at once. The head is fitted only once."""
+        name, new = self._writable(name), list[RawExample]()
+        for label, some in examples.items():
+            if not 0 < len(some) <= MAX_EXAMPLES_PER_LABEL:
+                limit = f"Give 1 to {MAX_EXAMPLES_PER_LABEL} examples, not {len(some)}"
+                raise InputError("bad_option", f"{limit}, of {label_name(label)!r}.")
+            new += [RawExample(label_name(label), recording) for recording in some]
+        prepared, added = self._prepared(new), _with({}, new)
+        with self._build_locks[name]:
+            curriculum, head = self._fitter.fit(name, _with(self._ids(name), new), prepared)
+            self._store.add(name, new, head)
+            self._rebuilt(name)
+            include = self.build(name).include
+        assert curriculum is not None
+        answers = []
+        for report in reports_on(curriculum, [*added], include):
+            ids, is_pose = added[report.label], curriculum.is_pose[report.label]
+            spans = (
+                TaughtSpan(*prepared[id_].main.span_ms(is_pose).round().tolist()) for id_ in ids
             )
-        new = [RawExample(label, recording) for recording in recordings]
-        prepared = self._prepared(new)
-        self._store.add(name, new)
-        self.refresh()
-        report = report_on(self.build(name, prepared), label)
-        fields = {field: getattr(report, field) for field in Report.__dataclass_fields__}
-        return Taught(**fields, set=name, added=tuple(prepared))
+            fields = {field: getattr(report, field) for field in Report.__dataclass_fields__}
+            answers.append(Taught(**fields, set=name, added=tuple(ids), spans=tuple(spans)))
+        return answers
 
     def include(self, name: str, labels: Sequence[str]) -> Outline:
         """Create a set, or change which of the bundle's labels it has beside its own."""
@@ -115,11 +135,16 @@ class Library:
             self._store.delete_set(name)
             self.refresh()
             return
-        if example is None:
-            self._store.delete_label(name, label_name(label))
-        else:
-            self._store.delete_example(name, label_name(label), example)
-        self._rebuilt(name)
+        with self._build_locks[name]:
+            ids, label = self._ids(name), label_name(label)
+            left = [id_ for id_ in ids.get(label, ()) if example not in (None, id_)]
+            is_changed = left != ids.get(label, [])
+            head = self._fitter.fit(name, {**ids, label: left})[1] if is_changed else None
+            if example is None:
+                self._store.delete_label(name, label, head)
+            else:
+                self._store.delete_example(name, label, example, head)
+            self._rebuilt(name)
 
     def export(self, name: str) -> bytes:
         """A set with its examples, as the contents of one file."""
@@ -129,9 +154,13 @@ class Library:
         """Take in all of an exported set, or none. An existing set is kept, unless to `replace`."""
         name = self._writable(name)
         include, new = set_file.load(text)
-        prepared = self._prepared(new, is_checked=False)
-        self._store.put(name, shipped_labels(self.bundle, include), new, replace)
-        return self._rebuilt(name, prepared)
+        include = shipped_labels(self.bundle, include)
+        self.refresh()
+        if not replace and (old := self.outlines.get(name)) and (old.examples or old.include):
+            raise existing_set(name)
+        _, head = self._fitter.fit(name, _with({}, new), self._prepared(new, is_checked=False))
+        self._store.put(name, include, new, replace, head)
+        return self._rebuilt(name)
 
     def recording(self, name: str, label: str, example: str) -> Recording:
         """An example as it was taught."""
@@ -179,44 +208,36 @@ class Library:
         names = [name for name in self.outlines if not self.current(name)]
         return sorted(names, key=lambda name: name not in self._built)
 
-    def build(self, name: str, prepared: Mapping[str, Example] = {}) -> TaughtSet:
-        """A set as of the last `refresh`. Only examples that are new to it are read."""
+    def build(self, name: str) -> TaughtSet:
+        """A set as of the last `refresh`. Its head is fitted only if the store has none."""
+        if taught := self.current(name):
+            return taught
         name = self.outline(name).name
         with self._build_locks[name]:
+            if taught := self.current(name):
+                return taught
             outline = self.outline(name)
-            last = self._built.get(name)
-            if last and last.outline is outline:
-                return last.taught
-            known = last.examples if last else {}
-            built = self._built[name] = self._assembled(outline, {**known, **prepared})
+            head = self._fitter.head_of(outline)
+            taught = TaughtSet(self.bundle, {}, self._still_shipped(outline), head)
+            self._built[name] = _Built(outline, taught)
         # The set may have been deleted meanwhile.
         self._forget(name)
         self._on_change(name)
-        return built.taught
+        return taught
 
     def _forget(self, name: str) -> None:
         """Takes no lock, so that a set that is being built holds up nobody else."""
         if name not in self.outlines and self._built.pop(name, None) is not None:
             self._on_change(name)
 
-    def _assembled(self, outline: Outline, known: dict[str, Example]) -> _Built:
-        ids = [id_ for some in outline.examples.values() for id_ in some]
-        for raw in self._store.examples([id_ for id_ in ids if id_ not in known]):
-            try:
-                known[raw.id] = Example.prepare(self.bundle, raw.recording, is_checked=False)
-            except InputError as error:
-                # The model that took it was another. It stays in the store for the next.
-                _log.warning("Example %s of the set %r is unused: %s", raw.id, outline.name, error)
-        by_label = {
-            label: [known[id_] for id_ in some if id_ in known]
-            for label, some in outline.examples.items()
-        }
-        taught = TaughtSet(self.bundle, by_label, self._still_shipped(outline))
-        return _Built(outline, taught, {id_: known[id_] for id_ in ids if id_ in known})
-
-    def _rebuilt(self, name: str, prepared: Mapping[str, Example] = {}) -> Outline:
+    def _ids(self, name: str) -> Ids:
+        """Of a set's examples, as they are in the store now."""
         self.refresh()
-        self.build(name, prepared)
+        return outline.examples if (outline := self.outlines.get(name)) else {}
+
+    def _rebuilt(self, name: str) -> Outline:
+        self.refresh()
+        self.build(name)
         return self.outline(name)
 
     def _prepared(self, new: Sequence[RawExample], is_checked: bool = True) -> dict[str, Example]:
@@ -237,3 +258,12 @@ class Library:
                 "another name; a taught set can include the labels of default.",
             )
         return name
+
+
+def _with(ids: Ids, new: Sequence[RawExample]) -> Ids:
+    """Raises `InputError` if that makes too many, so that no time is spent on them."""
+    every = {label: [*some] for label, some in ids.items()}
+    for example in new:
+        every.setdefault(example.label, []).append(example.id)
+    check_counts([len(some) for some in every.values()])
+    return every

@@ -1,9 +1,9 @@
-"""A hand's shape apart from its place and its facing, and real shapes for synthetic hands."""
+"""A hand's shape apart from its place and its facing, and changes to it."""
 
 import numpy as np
 
 from handcue.arrays import Array
-from handcue.hands.joints import KNUCKLES, N_JOINTS, WRIST, knuckle_distances
+from handcue.hands.joints import KNUCKLES, N_JOINTS, PALM, TIPS, WRIST, knuckle_distances
 
 # A finger's reach is the distance from the wrist to its tip, as a share of the most it can be.
 _OPEN_REACH, _CLOSED_REACH = 0.94, 0.7
@@ -37,6 +37,40 @@ def resting_poses(joints: Array) -> dict[str, Array]:
     """Whether each hand (..., 21, 3) has the fingers of the two poses in which hands also rest."""
     reach = reaches(joints)
     return {"open_palm": reach.min(-1) > _OPEN_REACH, "fist": reach.max(-1) < _CLOSED_REACH}
+
+
+def other_handed(joints: Array, at: int) -> Array:
+    """`joints` (n, 21, 3) by the other hand, which at tick `at` is their mirror image.
+
+    Left stays left, and clockwise clockwise.
+    """
+    centres, frames = joints[:, PALM].mean(1, keepdims=True), palm_frames(joints)
+    turns = frames.swapaxes(1, 2) @ frames[at]
+    mirrors = turns @ np.diag([-1, 1, 1]) @ turns.swapaxes(1, 2)
+    return ((joints - centres) @ mirrors + centres).astype(np.float32)
+
+
+def with_finger_toggled(joints: Array, finger: int) -> Array:
+    """`joints` (n, 21, 3) with one of the four fingers curled if it is out, and else straight."""
+    knuckle, frames, shapes = KNUCKLES[finger], palm_frames(joints), shapes_of(joints)
+    bones = np.linalg.norm(np.diff(joints[:, knuckle : knuckle + 4], axis=1), axis=-1)
+    # The fingertips lie on the palm's side, whichever hand it is.
+    inward = np.sign(shapes[:, TIPS, 2].sum()) * frames[:, None, 2]
+    is_out = np.median(reaches(joints)[:, finger]) > (_OPEN_REACH + _CLOSED_REACH) / 2
+    bends = (np.radians([60, 150, 200]) if is_out else np.radians([5, 10, 15]))[:, None]
+    moves = bones[..., None] * (np.cos(bends) * frames[:, None, 1] + np.sin(bends) * inward)
+    toggled = joints.copy()
+    toggled[:, knuckle + 1 : knuckle + 4] = joints[:, knuckle, None] + moves.cumsum(1)
+    return toggled
+
+
+def n_swings(joints: Array) -> int:
+    """How many strokes the fingertips of `joints` (n, 21, 3) make along their main line."""
+    tips = joints[:, TIPS].reshape(len(joints), -1)
+    if len(tips) < 4:
+        return 1
+    along = np.linalg.svd(tips[2:] - tips[:-2], full_matrices=False)[0][:, 0]
+    return 1 + int(np.count_nonzero(np.diff(along[np.abs(along) > 0.5 * along.std()] > 0)))
 
 
 def like_real(joints: Array, real: Array, most_pull: float) -> Array:

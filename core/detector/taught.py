@@ -51,7 +51,7 @@ class TaughtHead:
     def to_bytes(self) -> bytes:
         arrays: dict[str, Any] = vars(self) | self.perceptron._asdict()
         del arrays["perceptron"]
-        np.savez(file := io.BytesIO(), allow_pickle=False, **arrays)
+        np.savez(file := io.BytesIO(), **arrays)
         return file.getvalue()
 
     @classmethod
@@ -177,14 +177,9 @@ def _add_product(vector: Array, matrix: Array, total: Array) -> None:
     """Four rows at a time, to spare the stores. Every size here is a multiple of four."""
     for row in range(0, len(vector), 4):
         a, b, c, d = vector[row], vector[row + 1], vector[row + 2], vector[row + 3]
-        first, second, third, fourth = (
-            matrix[row],
-            matrix[row + 1],
-            matrix[row + 2],
-            matrix[row + 3],
-        )
         for at in range(len(total)):
-            total[at] += (a * first[at] + b * second[at]) + (c * third[at] + d * fourth[at])
+            early = a * matrix[row, at] + b * matrix[row + 1, at]
+            total[at] += early + (c * matrix[row + 2, at] + d * matrix[row + 3, at])
 
 
 @compiled

@@ -14,7 +14,7 @@ _LEARNING_RATES = (1.8e-3, 6e-3, 6e-3, 6e-3)
 # From three examples, it must be held back hard: by decay, and by losing whole steps of a window.
 _DECAY, _DROPOUT = 0.012, 0.4
 # So many times, steps are weighed anew by their doubt. Past the cap, the lesson may be wrong.
-_ROUNDS, _MOST_DOUBT = 5, 0.3
+_ROUNDS, _SHORTEST_ROUND, _MOST_DOUBT = 5, 40, 0.3
 
 
 class Perceptron(NamedTuple):
@@ -29,15 +29,19 @@ class Perceptron(NamedTuple):
     def hidden(self, windows: Array) -> Array:
         """Of embeddings (n, taps, size)."""
         inputs = windows.reshape(len(windows), -1)
-        return np.maximum(inputs @ self.hidden_weights + self.hidden_biases, 0)
+        hidden = inputs @ self.hidden_weights
+        hidden += self.hidden_biases
+        return np.maximum(hidden, 0, out=hidden)
 
     def logits(self, windows: Array) -> Array:
         return self.hidden(windows) @ self.weights + self.biases
 
     @one_blas_thread()
     def along(self, embeddings: Array) -> Array:
-        """The logits (n, columns) at each of one hand's steps (n, size)."""
-        return self.logits(embeddings[_windows(len(embeddings), self.offsets)])
+        """The logits (..., n, columns) at each of a hand's steps (..., n, size)."""
+        *takes, n_steps, _ = embeddings.shape
+        windows = embeddings.take(_windows(n_steps, self.offsets), axis=-2)
+        return self.logits(windows.reshape(-1, *windows.shape[-2:])).reshape(*takes, n_steps, -1)
 
 
 class Lesson(NamedTuple):
@@ -121,16 +125,18 @@ def _batches(
     answers = np.concatenate([one.answers.ravel() for one in lessons])
     odds = np.concatenate([one.odds.ravel() for one in lessons])
     mined = np.flatnonzero(np.concatenate([one.odds.ravel() * one.is_mined for one in lessons]))
-    drawn = odds.copy()
-    for index, some in enumerate(np.array_split(range(n_steps), min(n_steps, _ROUNDS))):
+    drawn, n_rounds = odds.copy(), min(_ROUNDS, 1 + n_steps // _SHORTEST_ROUND)
+    for index, some in enumerate(np.array_split(range(n_steps), n_rounds)):
         if index and len(mined):
             parts = np.array_split(windows[mined], len(mined) // _BATCH + 1)
-            scores = softmax(np.concatenate([learner.logits(embeddings[part]) for part in parts]))
+            scores = softmax(
+                np.concatenate([learner.logits(embeddings.take(part, 0)) for part in parts])
+            )
             doubt = (1 - (scores * table[answers[mined]]).sum(1)).clip(0, _MOST_DOUBT)
             hard = odds[mined] * (doubt + doubt.mean() + 1e-9)
             drawn[mined] = hard * odds[mined].sum() / hard.sum()
         for rows in rng.choice(len(drawn), (len(some), _BATCH), p=drawn / drawn.sum()):
-            yield embeddings[windows[rows]], table[answers[rows]]
+            yield embeddings.take(windows[rows], 0), table[answers[rows]]
 
 
 def _windows(n_steps: int, offsets: Array) -> Array:

@@ -30,7 +30,7 @@ class Primer:
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = vars(self) | self.locator._asdict()
         del arrays["locator"]
-        np.savez_compressed(path, allow_pickle=False, **arrays)
+        np.savez_compressed(path, **arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -19,14 +19,15 @@ from handcue.teaching.rehearsal import IS, Manner, Rehearsal, rehearsed
 # Raise it with any change that makes stored heads unfit for use.
 HEAD_VERSION = 1
 _OFFSETS = -np.array([0, 1, 2, 3, 5, 8, 12])
-_TAKES_A_LABEL = 48
+_TAKES_A_LABEL = 39
 # How often each is drawn: the four things that a rehearsal shows, and the background.
 _SHARES, _BACKGROUND_SHARE = np.array([0.3, 0.04, 0.2, 0.1]), 0.4
 # Where movement to ignore cannot be told from a label, the label is this near to being right.
 _TOLERANCE = 0.4
 # So many strokes along one line make a movement to and fro.
 _SWINGS = 4
-_POSE_SECONDS, _LONGEST_SECONDS = 1.0, 1.8
+# No label takes longer to fire than one that lasts so long. A pose takes just that.
+_LONGEST_SECONDS = 1.8
 
 
 class Curriculum:
@@ -63,7 +64,7 @@ class Curriculum:
             self.labels,
             is_pose,
             is_pose | (np.array([median(map(n_swings, some)) for some in strokes]) >= _SWINGS),
-            np.where(is_pose, _POSE_SECONDS, seconds),
+            np.where(is_pose, _LONGEST_SECONDS, seconds),
             np.array(self.owners),
             np.array(self.sides),
             np.array([outlines(hand) for group in groups for hand in group], np.float16),
@@ -94,7 +95,7 @@ class Curriculum:
         odds = np.resize([0, 2 * _BACKGROUND_SHARE / len(keys)], background.shape[:2])
         lessons.append(Lesson(background, len(table) + answers.reshape(odds.shape), odds, True))
 
-        width, n_steps = 64 + 4 * (n // 8), round(effort * (150 + 5 * n))
+        width, n_steps = 64 + 32 * (n // 48), round(effort * (150 + 5 * n))
         table += [*may_show[firsts]]
         fit = fitted(lessons, np.array(table), _OFFSETS, width, n_steps, spec.personal_spread)
         priors = np.where(self._are_poses(), spec.pose_odds, spec.stroke_odds)

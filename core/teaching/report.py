@@ -14,7 +14,7 @@ from handcue.runtime.perceptron import Perceptron, softmax
 from handcue.teaching.curriculum import Curriculum
 from handcue.teaching.example import Example, teachable
 
-_FOLDS, _EFFORT = 3, 0.6
+_FOLDS, _EFFORT = 3, 0.45
 # Scores over two steps: under the first an example is missed, and over the second it is a rival's.
 _MISSED, _TAKEN = 0.4, 0.35
 # A label that ordinary movement sets off so often in an hour is no use.
@@ -105,16 +105,16 @@ def _report(
 
 
 def _sustained(curriculum: Curriculum, fit: Perceptron, embeddings: Array) -> Array:
-    """The scores (steps, none and the labels), each the lower of two in a row."""
+    """The scores (..., steps, none and the labels), each the lower of two in a row."""
     owners = np.eye(1 + len(curriculum.labels))[1 + np.array(curriculum.owners[IGNORED:])]
-    scores = softmax(fit.along(embeddings))[:, IGNORED:] @ owners
-    return np.minimum(scores[1:], scores[:-1])
+    scores = softmax(fit.along(embeddings))[..., IGNORED:] @ owners
+    return np.minimum(scores[..., 1:, :], scores[..., :-1, :])
 
 
 def _false_events_an_hour(curriculum: Curriculum, fit: Perceptron, crops: slice) -> Array:
     primer, stream, _ = teachable(curriculum.bundle)
     is_idle = primer.is_idle[crops][:, 1:, None]
-    scores = [_sustained(curriculum, fit, one) for one in primer.background[crops] * primer.grain]
-    fires = ((np.array(scores) > stream.thresholds.floor) & is_idle).any(1).sum(0)
+    scores = _sustained(curriculum, fit, primer.background[crops] * primer.grain)
+    fires = ((scores > stream.thresholds.floor) & is_idle).any(1).sum(0)
     fires[1 + np.array(curriculum.owners)[np.array(curriculum.sides) == LEFTMOST]] = 0
     return fires / max(1, is_idle.sum()) * 3.6e6 / stream.step_ms

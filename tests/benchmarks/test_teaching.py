@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.accuracy import teaching
-from handcue import Bundle
+from handcue import Bundle, Library
 from handcue.model.datasets.catalog import dataset
 
 BUNDLE = Bundle.load()
@@ -33,3 +33,13 @@ def test_signs_that_the_network_has_never_seen():
 def test_poses_by_strangers():
     found, fired, named = teaching.pose_figures(BUNDLE, "hagrid", [100, 101, 102])
     assert found > 0.85 and max(fired, named) < 0.08
+
+
+def test_the_report_notices_examples_of_the_wrong_gesture(tmp_path):
+    """Asked to swipe right, this person swiped left the first three times."""
+    stream = dataset("webcam").load("test")[1]
+    cues = teaching.grouped((cue.label, cue) for cue in stream.spans[:20])
+    examples = {x: [teaching.cut(stream, c, teaching.AROUND_CUE) for c in cues[x][1:4]] for x in cues}
+    with Library(f"sqlite:///{tmp_path}/sets.db") as library:
+        _, right = library.teach_many("mine", examples)
+    assert right.confused_with == ("swipe_left",) and right.separation < 0.3

@@ -73,3 +73,10 @@ def test_a_store_and_a_set_file_of_format_1_open_whole(tmp_path, fits):
         for name in ("mine", "copy"):
             found = Recognizer(taught=library[name]).detect(ATTEMPTS)
             assert [one.label for one in found] == ["back", "fine", "wave"]
+
+
+def test_a_set_of_only_none_and_included_labels_is_stored(tmp_path):
+    with Library(f"sqlite:///{tmp_path}/sets.db") as library:
+        library.include("mine", ["ok", "wave"])
+        assert library.teach("mine", "none", takes("wave")).confused_with == ("wave",)
+        assert [one.label for one in Recognizer(taught=library["mine"]).detect(ATTEMPTS)] == ["ok"]

@@ -212,7 +212,7 @@ def _weigh_by_partner(odds: Array, sides: Array, track: int, hands: Array, shown
             shown[track, column] = max(shown[track, column], odds[column] / total)
             half = shown[partner, column + (1 if side == LEFTMOST else -1)] / _ENOUGH
             # However sure this hand is, it cannot make up for the other.
-            rest = total - odds[column] + 1e-30
+            rest = odds[:column].sum() + odds[column + 1 :].sum()
             weight = min(1.0, half) ** 2
             odds[column] = min(TWO_HAND_ODDS * odds[column], rest * weight / (1.001 - weight))
     return NO_PARTNER if partner == NO_PARTNER else hands[partner].number

@@ -39,7 +39,9 @@ def test_the_report_notices_examples_of_the_wrong_gesture(tmp_path):
     """Asked to swipe right, this person swiped left the first three times."""
     stream = dataset("webcam").load("test")[1]
     cues = teaching.grouped((cue.label, cue) for cue in stream.spans[:20])
-    examples = {x: [teaching.cut(stream, c, teaching.AROUND_CUE) for c in cues[x][1:4]] for x in cues}
+    examples = {
+        x: [teaching.cut(stream, c, teaching.AROUND_CUE) for c in cues[x][1:4]] for x in cues
+    }
     with Library(f"sqlite:///{tmp_path}/sets.db") as library:
         _, right = library.teach_many("mine", examples)
     assert right.confused_with == ("swipe_left",) and right.separation < 0.3

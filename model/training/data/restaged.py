@@ -44,8 +44,8 @@ def _slowed(track: Labelled, span: Span, rng: np.random.Generator) -> Labelled:
     """Slower, with less of the arm, and tipped forward."""
     tips = track.joints[span.first : span.last + 1, TIPS].reshape(-1, 3 * len(TIPS))
     along = np.linalg.svd(tips - tips.mean(0), full_matrices=False)[0][:, 0]
-    swing = len(tips) / max(1, np.count_nonzero(np.diff(along > 0)))
-    slowness = float(np.clip(rng.uniform(*_SLOW_SWING) / swing, 1, 2.5))
+    swing = len(tips) / max(1, int(np.count_nonzero(np.diff(along > 0))))
+    slowness = min(2.5, max(1.0, rng.uniform(*_SLOW_SWING) / swing))
     piece = track.cut(span.first - _AROUND // 2, span.last + _AROUND // 2)
     joints = sampled(piece.joints, np.arange(0, len(piece.joints) - 1, 1 / slowness))
     wrist = joints[:, WRIST, None]

@@ -274,3 +274,13 @@ def test_a_swipes_span_leaves_out_its_wind_up_and_return(directions, span):
     script = after_rest(manifest=MANIFEST.model_copy(update={"stream": stream}))
     script.see(6, swipe=1, moves=-0.1).see(3, swipe=1, moves=0.5).see(6, swipe=1, moves=-0.1)
     assert script.see(2, differs=True).spans == [span]
+
+
+@pytest.mark.parametrize(("pace", "n_steps"), [(0, 8), (0.3, 2)])
+def test_a_drift_before_a_swipe_is_no_part_of_its_span(pace, n_steps):
+    limits = MANIFEST.with_thresholds(stroke_pace=pace, stroke_margin_steps=0)
+    stream = limits.stream.model_copy(update={"directions": {"swipe": (1, 0)}})
+    script = Script(manifest=limits.model_copy(update={"stream": stream})).see(2, swipe=1)
+    script.see(6, swipe=1, moves=0.1).see(2, swipe=1, moves=0.5).see(2, swipe=1).lose()
+    ((start, end),) = script.spans
+    assert end - start == 100 * n_steps

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numpy as np
 import pytest
 
 from handcue import Recognizer
@@ -15,7 +16,7 @@ SPREAD, SQUEEZE, LIFT = "swipe_right", "swipe_left", "swipe_up"
 def frames_of(gesture, seed, left="mirrors", right="acts"):
     """The left hand `mirrors` the right one, `rests` or is `away`. The right may be `away` too."""
     take = perform([gesture], seed=seed, performer=Performer())
-    own = take.joints + (0.2, 0, 0)
+    own = np.add(take.joints, (0.2, 0, 0))
     other = (own if left == "mirrors" else own[[0] * len(own)]) * (-1, 1, 1)
     shown = [(0, "right", own)] * (right != "away") + [(1, "left", other)] * (left != "away")
     return [

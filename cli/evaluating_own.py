@@ -33,13 +33,14 @@ def evaluate_own(
         listening = listening.model_copy(update={"also": (*listening.also, *asked)})
     if lacking := set(shown) - set(listened_for(bundle, listening, taught)):
         hint = "" if taught else " For a taught set, give --gestures."
-        names = ", ".join(sorted(lacking))
-        typer.echo(f"Not in this set, so counted as missed: {names}.{hint}", err=True)
+        missing = ", ".join(sorted(lacking))
+        typer.echo(f"Not in this set, so counted as missed: {missing}.{hint}", err=True)
     for own in recordings:
         scores.add(own, bundle, listening, taught)
 
     tally = scores.tally
-    labels = {x: scores.figures(x) for x in (*shown, *(one.label for one in tally.false_positives))}
+    names = dict.fromkeys([*shown, *(one.label for one in tally.false_positives)])
+    labels = {label: scores.figures(label) for label in names}
     rates = {name: value for name, value in tally.figures().items() if name != "delay_frames"}
     overall = scores.figures() | (rates if tally.n_gestures else dict.fromkeys(rates))
     if as_json:

@@ -110,8 +110,7 @@ class Library:
         with self._build_locks[name]:
             curriculum, head = self._fitter.fit(name, _with(self._ids(name), new), prepared)
             self._store.add(name, new, head)
-            self._rebuilt(name)
-            include = self.build(name).include
+            include = self[name].include
         assert curriculum is not None
         answers = []
         for report in reports_on(curriculum, [*added], include):

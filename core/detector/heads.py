@@ -49,7 +49,7 @@ class Heads:
         return self._state.roles
 
     def resize(self, n_streams: int, n_taught: int = 0) -> None:
-        self._state = self._state.resized(n_streams, 1 + len(self._manifest.labels) + n_taught)
+        self._state = self._state.resized(n_streams, self._n_shipped + n_taught)
         self._head1 = grown(self._head1, n_streams * MAX_HANDS, self.encoding_size + n_taught)
 
     def listen(

@@ -48,3 +48,9 @@ def sampled(joints: Array, positions: Array) -> Array:
     after = np.minimum(before + 1, len(joints) - 1)
     weight = (positions - before).astype(joints.dtype).reshape(-1, *[1] * (joints.ndim - 1))
     return joints[before] + weight * (joints[after] - joints[before])
+
+
+def eased(start: Array, end: Array, n_frames: int) -> Array:
+    """Frames (n_frames, 21, 3) from one posture to another, setting off and arriving gently."""
+    shares = (1 - np.cos(np.linspace(0, np.pi, n_frames, dtype=np.float32))) / 2
+    return start + shares[:, None, None] * (end - start)

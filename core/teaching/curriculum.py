@@ -52,6 +52,7 @@ class Curriculum:
                 self.rehearsals.append({one: self._rehearsal(hands[one], manner) for one in hands})
                 self.owners.append(owner)
                 self.sides.append(side)
+        self._are_poses = [at >= 0 and self.is_pose[self.labels[at]] for at in self.owners]
 
     def head(self, effort: float = 1) -> TaughtHead:
         groups = [[one.main for one in self.examples[label]] for label in self.labels]
@@ -98,7 +99,7 @@ class Curriculum:
         width, n_steps = 64 + 32 * (n // 48), round(effort * (150 + 5 * n))
         table += [*may_show[firsts]]
         fit = fitted(lessons, np.array(table), _OFFSETS, width, n_steps, spec.personal_spread)
-        priors = np.where(self._are_poses(), spec.pose_odds, spec.stroke_odds)
+        priors = np.where(self._are_poses, spec.pose_odds, spec.stroke_odds)
         biases = spec.sharpness * fit.biases + np.where([*map(bool, columns)], priors, -1e4)
         biases[UNTAUGHT] = spec.sharpness * fit.biases[UNTAUGHT]
         return fit._replace(weights=spec.sharpness * fit.weights, biases=biases.astype(np.float32))
@@ -114,16 +115,13 @@ class Curriculum:
             if column > IGNORED and rehearsals:
                 is_alike = np.mean([one.scores for one in rehearsals], 0) > spec.alike_score
                 inner[..., column] = is_alike[class_ids] & (class_ids > 0)
-                if self._are_poses()[column]:
+                if self._are_poses[column]:
                     held = np.concatenate([one.embeddings[one.shows == IS] for one in rehearsals])
                     pose = held.sum(0, np.float32)
                     least = spec.alike_cosine * lengths * np.linalg.norm(pose)
                     inner[..., column] |= steps @ pose > least
         widened = np.any([marks[:, at : at + steps.shape[1]] for at in range(5)], 0)
         return widened.reshape(-1, len(columns))
-
-    def _are_poses(self) -> list[bool]:
-        return [owner >= 0 and self.is_pose[self.labels[owner]] for owner in self.owners]
 
     def _n_takes(self, label: str) -> int:
         return -(-_TAKES_A_LABEL // max(3, len(self.examples[label])))

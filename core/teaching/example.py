@@ -99,6 +99,10 @@ class Performance:
         """Above 0 for a pose, below for a movement."""
         return _SLIGHT + self.hold.sureness - _STROKE_WEIGHT * self.stroke.sureness
 
+    @property
+    def is_pose(self) -> bool:
+        return self.pose_score > 0
+
     def span(self, is_pose: bool) -> Span:
         return self.hold if is_pose else self.stroke
 
@@ -147,11 +151,11 @@ class Example:
 
         hands = [Performance.of(bundle, track) for track in tracks]
         main, *others = sorted(hands, key=prominence, reverse=True)
-        own = main.during(span_ms := main.span_ms(main.pose_score > 0))
+        own = main.during(span_ms := main.span_ms(main.is_pose))
         for other in others:
             if 2 * len(theirs := other.during(span_ms)) >= len(own):
                 apart = np.linalg.norm(own[:, PALM].mean((0, 1)) - theirs[:, PALM].mean((0, 1)))
-                if main.pose_score > 0:
+                if main.is_pose:
                     is_active = other.hold.sureness > 0.8 * main.hold.sureness
                 else:
                     is_active = _spread(theirs) > _PARTNER_SHARE * _spread(own)
@@ -161,7 +165,7 @@ class Example:
 
     @property
     def is_pose(self) -> bool:
-        return self.main.pose_score > 0
+        return self.main.is_pose
 
 
 def _spread(joints: Array) -> float:

@@ -21,7 +21,7 @@ _WEIGHTS = (0.4, 1, 2, 0.08)
 def outlines(hand: Performance) -> Array:
     """Of the gesture closely cut, and of all the movement that there is: (2, frames, size)."""
     points = hand.track.joints[:, _POINTS] / typical_palm_length(hand.track.joints)
-    first, last, _ = hand.span(hand.pose_score > 0)
+    first, last, _ = hand.span(hand.is_pose)
     left, arrived = (
         np.flatnonzero(np.linalg.norm(points - rest, axis=-1).max(1) > _STILL_WITHIN)
         for rest in (points[0], points[-1])

@@ -8,7 +8,7 @@ import numpy as np
 from handcue.arrays import Array
 from handcue.hands.joints import PALM, TIPS, typical_palm_length
 from handcue.hands.shapes import other_handed, with_finger_toggled
-from handcue.hands.tracks import sampled, stretched
+from handcue.hands.tracks import eased, sampled, stretched
 from handcue.hands.variation import Sampler, Variation, by_others, jittered, warped_positions
 from handcue.runtime.bundle import Bundle
 from handcue.synthetic.skeleton import rotation
@@ -50,8 +50,7 @@ def rehearsed(bundle: Bundle, hand: Performance, manner: Manner) -> Rehearsal:
     start, stop = (first - _AROUND // 2, last) if is_pose else (first - _AROUND, last + _AROUND)
     start, stop = (0, len(joints)) if manner.is_ignored else (max(0, start), stop + 1)
     cut = (joints[start:stop] - joints[first, :1]) / typical_palm_length(joints)
-    eased = (1 - np.cos(np.linspace(0, np.pi, _WAY_BACK, dtype=np.float32))) / 2
-    back = cut[-1] + eased[:, None, None] * (cut[0] - cut[-1])
+    back = eased(cut[-1], cut[0], _WAY_BACK)
     scene = np.concatenate([back, cut, back])
     first, last = first - start + _WAY_BACK, last - start + _WAY_BACK
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -48,7 +48,8 @@ class OwnScores:
         bundle: Bundle,
         options: DetectorOptions,
         taught: TaughtSet | None = None,
-    ) -> Self:
+    ) -> Tally:
+        """Count one recording. Gives its own tally."""
         with blaming(own.name):
             if not own.recording.n_frames:
                 raise InputError("no_hand", "It has no frames.")
@@ -62,10 +63,13 @@ class OwnScores:
             for label, start, end in own.marks
         ]
         events = [Prediction(one.label, int(one.start), int(one.end), int(one.t)) for one in found]
-        self.tally.add(spans, events, _is_in_time)
+        alone = Tally().add(spans, events, _is_in_time)
+        self.tally.hits += alone.hits
+        self.tally.misses += alone.misses
+        self.tally.false_positives += alone.false_positives
         self.minutes += own.recording.seconds / 60
 
-        alone, origin = Tally().add(spans, events, _is_in_time), own.recording.times_ms()[0]
+        origin = own.recording.times_ms()[0]
 
         def seconds(t: float) -> float:
             return round(max(0.0, float(t - origin)) / 1000, 2)
@@ -74,7 +78,7 @@ class OwnScores:
         for event in alone.false_positives:
             mistakes.append(Mistake(own.name, "false", event.label, seconds(event.decided)))
         self.mistakes += sorted(mistakes, key=lambda one: one.seconds)
-        return self
+        return alone
 
     def figures(self, label: str | None = None) -> dict[str, Any]:
         tally = self.tally.of_label(label) if label else self.tally

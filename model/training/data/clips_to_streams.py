@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from handcue.arrays import Array
-from handcue.hands.tracks import stretched
+from handcue.hands.tracks import eased, stretched
 from handcue.labels import HELD
 from handcue.model.datasets.annotated import Span
 from handcue.model.training.data.labelled import UNSURE, Labelled, spliced
@@ -73,8 +73,7 @@ def _way_back(clip: Labelled, rng: np.random.Generator) -> Labelled:
     """From where the clip ends to where it began, about as fast as the stroke or slower."""
     stroke = clip.spans[0]
     n_ticks = int(np.clip((stroke.last - stroke.first) * rng.uniform(0.9, 2.2), 6, 24))
-    eased = (1 - np.cos(np.linspace(0, np.pi, n_ticks, dtype=np.float32))) / 2
-    straight = clip.joints[-1] + eased[:, None, None] * (clip.joints[0] - clip.joints[-1])
+    straight = eased(clip.joints[-1], clip.joints[0], n_ticks)
     # A straight line between two turns of the wrist would shrink the hand.
     is_turn = stroke.label.startswith("rotate") and stroke.last > 0.6 * len(clip.joints)
     is_retraced = is_turn or (stroke.label.startswith("swipe") and rng.random() < 0.4)

@@ -7,7 +7,7 @@ import numpy as np
 
 from handcue.arrays import Array
 from handcue.hands.joints import PALM, WRIST, typical_palm_length
-from handcue.hands.tracks import tracks_of
+from handcue.hands.tracks import eased, tracks_of
 from handcue.labels import HELD, mirrored
 from handcue.model.datasets.annotated import Annotated, Span
 
@@ -63,8 +63,7 @@ def spliced(pieces: Sequence[Labelled], blends: Iterable[int]) -> Labelled:
     for piece, n_blend in zip(pieces[1:], blends, strict=False):
         last = parts[-1][-1]
         joints = piece.joints + (last[PALM, :].mean(0) - piece.joints[0, PALM, :].mean(0))
-        eased = (1 - np.cos(np.linspace(0, np.pi, n_blend + 2, dtype=np.float32)[1:-1])) / 2
-        parts += [last + eased[:, None, None] * (joints[0] - last), joints]
+        parts += [eased(last, joints[0], n_blend + 2)[1:-1], joints]
         offset = length + n_blend
         spans += [Span(label, first + offset, end + offset) for label, first, end in piece.spans]
         length = offset + len(joints)

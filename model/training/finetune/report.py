@@ -20,11 +20,9 @@ _IDLE_MINUTES = 5
 def report(bundle: Bundle, data: UserData) -> dict[str, Any]:
     scores, mistakes = OwnScores(), []
     for own in data.validation:
-        n_known = len(scores.mistakes)
-        n_hits, n_false = len(scores.tally.hits), len(scores.tally.false_positives)
-        if scores.add(own, bundle, DetectorOptions()).mistakes[n_known:]:
-            fired = [event for _, event in scores.tally.hits[n_hits:]]
-            fired += scores.tally.false_positives[n_false:]
+        tally = scores.add(own, bundle, DetectorOptions())
+        if tally.misses or tally.false_positives:
+            fired = [*(event for _, event in tally.hits), *tally.false_positives]
             events = [one.label for one in sorted(fired, key=lambda one: one.decided)]
             truth = [mark.label for mark in own.marks]
             mistakes.append({"file": own.name, "truth": truth, "events": events})

@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
@@ -20,12 +20,16 @@ from handcue.detector.events import Event
 from handcue.detector.options import DetectorOptions
 from handcue.errors import HandcueError
 from handcue.hands.frames import HEADER
+from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
+from handcue.selection import Passage, Selection
 
 _PATH = "/v1/stream"
 # A leap of the recording's clock is not waited out.
 _LONGEST_PAUSE_S = 2.0
 _MOST_MESSAGE_BYTES = 60_000
+# Of a `configure`.
+_REFUSALS = ("bad_option", "unknown_set", "unknown_label", "clips_only")
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
 
 
@@ -68,21 +72,39 @@ def stream_events(
     endpoint: Endpoint, recording: Recording, listening: DetectorOptions, paced: bool = False
 ) -> Iterator[Event]:
     """Send a recording, at its own pace if `paced`, and yield the events as they arrive."""
-    start = {"type": "start"} | _source_fields(endpoint, recording, listening)
+    selection = Selection(**dict(listening) | {"gestures": endpoint.gestures})
+    return replayed(endpoint, recording, [Passage(0, selection)], paced)
+
+
+def replayed(
+    endpoint: Endpoint, recording: Recording, passages: Sequence[Passage], paced: bool
+) -> Iterator[Event]:
+    """As `stream_events`, with a `configure` before each later one of the `passages`."""
+    start = _fields(recording.source, passages[0].selection)
+    return converse(endpoint, start, _messages(recording, passages, paced))
+
+
+def converse(
+    endpoint: Endpoint, start: dict[str, Any], messages: AsyncIterable[bytes | str]
+) -> Iterator[Event]:
+    """Open a stream with the fields of `start`, send `messages`, and yield the events."""
     # One thread owns the socket. Reading and writing TLS from two can hang the handshake.
     with asyncio.Runner() as runner:
         socket, sending = runner.run(_connected(endpoint)), None
         try:
             # A full server has closed already, and its reason is waiting to be read.
             with suppress(ConnectionClosed):
-                runner.run(socket.send(to_json(start), text=True))
+                runner.run(socket.send(to_json({"type": "start"} | start), text=True))
             if (answer := from_json(runner.run(socket.recv())))["type"] == "error":
                 raise HandcueError(answer["code"], answer["message"])
             # Beside the reading: a server whose events go unread stops reading frames.
-            sending = runner.get_loop().create_task(_send(socket, recording, paced))
+            sending = runner.get_loop().create_task(_send(socket, messages))
             while (message := from_json(runner.run(socket.recv())))["type"] != "summary":
+                if message.get("code") in _REFUSALS:
+                    raise HandcueError(message["code"], message["message"])
                 if message["type"] != "ready":  # as when the set is taught meanwhile
                     yield _EVENT.validate_python(message)
+            runner.get_loop().run_until_complete(sending)
         except ConnectionClosed as error:
             raise HandcueError("disconnected", f"The stream was cut short: {error}.") from None
         finally:
@@ -95,7 +117,8 @@ def classified(
     endpoint: Endpoint, recording: Recording, listening: DetectorOptions
 ) -> Classification:
     """What `/v1/classify` says of a trimmed clip, at the endpoint of `own_server`."""
-    body = _source_fields(endpoint, recording, listening) | {"frames": list(recording.frames())}
+    body = _fields(recording.source, listening) | {"gestures": endpoint.gestures}
+    body["frames"] = list(recording.frames())
     with closing(HTTPConnection(endpoint.url.removeprefix("http://"))) as connection:
         connection.request(
             "POST", "/v1/classify", to_json(body), {"Content-Type": "application/json"}
@@ -107,11 +130,8 @@ def classified(
     return Classification(**answer)
 
 
-def _source_fields(
-    endpoint: Endpoint, recording: Recording, listening: DetectorOptions
-) -> dict[str, Any]:
-    fields = recording.source.model_dump() | listening.model_dump(exclude_defaults=True)
-    return {"gestures": endpoint.gestures} | fields
+def _fields(source: Source, listening: DetectorOptions) -> dict[str, Any]:
+    return source.model_dump() | listening.model_dump(exclude_defaults=True)
 
 
 async def _connected(endpoint: Endpoint) -> ClientConnection:
@@ -130,14 +150,27 @@ async def _connected(endpoint: Endpoint) -> ClientConnection:
         ) from None
 
 
-async def _send(socket: ClientConnection, recording: Recording, paced: bool) -> None:
-    frames = recording.packed_frames()
+async def _send(socket: ClientConnection, messages: AsyncIterable[bytes | str]) -> None:
     # The receiving side reports a closed socket.
     with suppress(ConnectionClosed):
+        try:
+            async for message in messages:
+                await socket.send(message)
+        finally:
+            await socket.send('{"type": "end"}')
+
+
+async def _messages(
+    recording: Recording, passages: Sequence[Passage], paced: bool
+) -> AsyncIterator[bytes | str]:
+    parts = recording.parts([passage.first for passage in passages])
+    for (first, selection), part in zip(passages, parts, strict=True):
+        if first:
+            yield to_json({"type": "configure"} | selection.model_dump()).decode()
+        frames = part.packed_frames()
         for due, message in _on_time(frames) if paced else ((0.0, one) for one in _joined(frames)):
             await asyncio.sleep(due - time.monotonic())
-            await socket.send(message)
-        await socket.send('{"type": "end"}')
+            yield message
 
 
 def _joined(frames: Iterable[bytes]) -> Iterator[bytes]:

@@ -13,7 +13,7 @@ from handcue.cli import options
 from handcue.cli.evaluating_own import evaluate_own
 from handcue.cli.output import print_json, print_table
 from handcue.cli.recognising import bundle_and_set
-from handcue.errors import HandcueError, InputError
+from handcue.errors import HandcueError, InputError, validated
 
 if TYPE_CHECKING:
     from handcue.cli.client import Endpoint
@@ -60,7 +60,7 @@ def evaluate(
         bool, typer.Option("--all-labels", help="Listen for labels the data set lacks, too.")
     ] = False,
     also: options.Also = None,
-    sensitivity: options.Sensitivity = 0.5,
+    sensitivity: options.Sensitivity = None,
     report: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the scores and pictures here.")
     ] = None,
@@ -76,9 +76,11 @@ def evaluate(
     HANDCUE_DATASETS names the folder that holds the data sets. With --data, score a bundle or a
     taught set on your own recordings, and list each miss and false event.
     """
+    from handcue.detector.options import DetectorOptions
+
     if folder and not (dataset or report):
         source = options.source_fields(layout, mirrored, image_size)
-        listening = options.detector_options(None, also, sensitivity)
+        listening = validated(DetectorOptions, options.listening_fields(None, also, sensitivity))
         evaluate_own(
             folder, source, fps, *bundle_and_set(bundle, gestures, store), listening, as_json
         )
@@ -93,6 +95,7 @@ def evaluate(
     from handcue.model.scoring.classification import ClipEvaluation
     from handcue.model.scoring.evaluation import Evaluation
     from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
+    from handcue.teaching.taught_set import listened_for
 
     if report:
         # Before the long part, so that a missing package or a bad folder costs no wait.
@@ -109,8 +112,10 @@ def evaluate(
         raise InputError("no_labels", f"{model.name} has none of the labels of {dataset}.")
     if lacking := [label for label in data.labels if label not in shared]:
         typer.echo(f"Not in {model.name}, so counted as missed: {', '.join(lacking)}.", err=True)
-    listening = options.detector_options(None if all_labels else shared, also, sensitivity)
-    if names := data.renamed_among(listening.among(model.manifest.labels)):
+    listening = validated(
+        DetectorOptions, options.listening_fields(None if all_labels else shared, also, sensitivity)
+    )
+    if names := data.renamed_among(listened_for(model, listening, None).labels):
         recordings = [replace(one, spans=renamed(one.spans, names)) for one in recordings]
     title = f"{model.name} on {dataset} {split}"
     evaluation: Scored
@@ -123,7 +128,11 @@ def evaluate(
             evaluation = Evaluation(title, outcomes, data.is_hit)
             size = f"{len(outcomes)} streams, {evaluation.minutes:.1f} minutes"
     scores = {"bundle": model.name, "dataset": dataset, "split": split}
-    summary = scores | listening.model_dump() | evaluation.summary()
+    summary = (
+        scores
+        | listening.model_dump(include={"only", "also", "sensitivity"})
+        | evaluation.summary()
+    )
     if report:
         (report / "scores.json").write_text(json.dumps(summary, indent=2) + "\n")
         drawn = {"confusion.png": pictures.confusion_picture(evaluation)}

@@ -31,7 +31,7 @@ def evaluate_own(
     if not taught:
         asked = [label for label in shown if label in bundle.manifest.on_request]
         listening = listening.model_copy(update={"also": (*listening.also, *asked)})
-    if lacking := set(shown) - set(listened_for(bundle, listening, taught)):
+    if lacking := set(shown) - set(listened_for(bundle, listening, taught).labels):
         hint = "" if taught else " For a taught set, give --gestures."
         missing = ", ".join(sorted(lacking))
         typer.echo(f"Not in this set, so counted as missed: {missing}.{hint}", err=True)

@@ -1,16 +1,17 @@
 """Options that several commands share."""
 
 import re
+from collections.abc import Callable, Mapping
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from handcue.errors import InputError, validated
+from handcue.errors import InputError
 
-if TYPE_CHECKING:
-    from handcue.detector.options import DetectorOptions
-
+Listening = Mapping[str, Any]
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A recording: JSON, a table, or .npy.")]
 Layout = Annotated[
     str | None, typer.Option(help="The order and axes of the joints, if the file does not say.")
@@ -33,7 +34,29 @@ Also = Annotated[
     list[str] | None,
     typer.Option(metavar="LABELS", help="Listen for these too, such as fist or open_palm."),
 ]
-Sensitivity = Annotated[float, typer.Option(help="0 to 1. Higher fires sooner and more often.")]
+Sensitivity = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="N", help="0 to 1, or by label, as ok=0.7. Higher fires sooner. Default: 0.5."
+    ),
+]
+HoldMs = Annotated[
+    list[str] | None,
+    typer.Option(metavar="MS", help="Held labels fire once held so long. Or by label, as ok=1000."),
+]
+CooldownMs = Annotated[
+    float | None, typer.Option(metavar="MS", help="After a gesture, no other fires for so long.")
+]
+Engage = Annotated[
+    str | None, typer.Option(metavar="LABEL", help="Nothing fires until a hand makes this gesture.")
+]
+IdleMs = Annotated[
+    float | None,
+    typer.Option(metavar="MS", help="With --engage: sleep after so long idle. Default: 10000."),
+]
+Updates = Annotated[
+    bool, typer.Option("--updates", help="With --json, also print hand and pair events.")
+]
 Model = Annotated[
     Path | None, typer.Option(metavar="DIR", help="A bundle to use in place of the shipped one.")
 ]
@@ -65,13 +88,45 @@ def source_fields(
     return {"layout": layout, "mirrored": mirrored, "image_size": size}
 
 
-def detector_options(
-    only: list[str] | None, also: list[str] | None, sensitivity: float
-) -> "DetectorOptions":
-    from handcue.detector.options import DetectorOptions
+def listening_fields(
+    only: Only = None,
+    also: Also = None,
+    sensitivity: Sensitivity = None,
+    hold_ms: HoldMs = None,
+    cooldown_ms: CooldownMs = None,
+    engage: Engage = None,
+    idle_ms: IdleMs = None,
+) -> dict[str, Any]:
+    """The options that were given, as the protocol has them."""
+    from handcue.detector.options import from_text
 
-    fields = {"only": labels(only) or None, "also": labels(also), "sensitivity": sensitivity}
-    return validated(DetectorOptions, fields)
+    texts = {"only": only, "also": also, "sensitivity": sensitivity, "hold_ms": hold_ms}
+    fields = {name: from_text(name, ",".join(given)) for name, given in texts.items() if given}
+    if cooldown_ms is not None:
+        fields["cooldown_ms"] = cooldown_ms
+    if engage is not None:
+        fields["engage"] = from_text("engage", engage)
+    if idle_ms is not None:
+        if not isinstance(fields.get("engage"), dict):
+            raise InputError("bad_option", "--idle-ms goes with --engage LABEL.")
+        fields["engage"]["idle_ms"] = idle_ms
+    return fields
+
+
+def with_listening(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options of `listening_fields`, in place of its parameter `listening`."""
+    added, parameters = signature(listening_fields).parameters, list[Parameter]()
+    for name, parameter in signature(command).parameters.items():
+        parameters += added.values() if name == "listening" else [parameter]
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        listening = listening_fields(**{name: given.pop(name) for name in added})
+        command(**given, listening=listening)
+
+    vars(run)["__signature__"] = Signature([x.replace(kind=x.KEYWORD_ONLY) for x in parameters])
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
 
 
 def labels(groups: list[str] | None) -> list[str]:

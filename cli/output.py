@@ -2,9 +2,13 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from handcue.detector.events import Event
 
 # Wider than any table: a terminal may wrap a row, but no figure is cut short.
 _WIDTH = 10_000
@@ -29,3 +33,28 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], n_left: in
 
 def seconds(t_ms: float, origin_ms: float) -> str:
     return f"{(t_ms - origin_ms) / 1000:.2f}"
+
+
+def print_events(events: Iterable["Event"], origin_ms: float, as_json: bool) -> None:
+    n_gestures = 0
+    for event in events:
+        n_gestures += event.type == "gesture"
+        if as_json:
+            print_json(asdict(event))
+        elif event.type == "error":
+            typer.echo(f"Warning: {event.message}", err=True)
+        elif line := _described(event, origin_ms):
+            typer.echo(f"{seconds(event.t, origin_ms):>7} s  {line}")
+    typer.echo(f"Gestures: {n_gestures}.", err=True)
+
+
+def _described(event: "Event", origin_ms: float) -> str | None:
+    if event.type == "gesture":
+        details = f"{event.side} hand, confidence {event.confidence:.2f}"
+        return f"{typer.style(event.label, bold=True)} ({details})"
+    if event.type == "gesture_end":
+        span = f"{seconds(event.start, origin_ms)} to {seconds(event.end, origin_ms)} s"
+        return typer.style(f"  ended: {span}", dim=True)
+    if event.type == "engaged":
+        return f"awake, to the {event.side} hand"
+    return f"asleep ({event.reason})" if event.type == "disengaged" else None

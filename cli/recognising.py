@@ -1,6 +1,7 @@
 """The commands that give the REST answers for a file, with no server."""
 
 from dataclasses import asdict
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ import typer
 
 from handcue.cli import options
 from handcue.cli.output import print_json, print_table, seconds
+from handcue.errors import validated
 
 if TYPE_CHECKING:
     from handcue.runtime.bundle import Bundle
@@ -22,23 +24,27 @@ def bundle_and_set(
     from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
 
     bundle = Bundle.load(model or DEFAULT_BUNDLE)
-    if gestures is None or gestures == bundle.name:
-        return bundle, None
+    return bundle, taught_set(bundle, store, gestures)
+
+
+def taught_set(bundle: "Bundle", store: str | None, name: str | None) -> "TaughtSet | None":
+    if name is None or name in ("default", bundle.name):
+        return None
     from handcue.library import Library
 
     with Library(store, bundle) as library:
-        return bundle, library[gestures]
+        return library[name]
 
 
+@options.with_listening
 def classify(
     file: options.File,
     layout: options.Layout = None,
     mirrored: options.Mirrored = None,
     image_size: options.ImageSize = None,
     fps: options.Fps = None,
-    only: options.Only = None,
-    also: options.Also = None,
-    sensitivity: options.Sensitivity = 0.5,
+    *,
+    listening: options.Listening,
     model: options.Model = None,
     gestures: options.Gestures = None,
     store: options.Store = None,
@@ -47,11 +53,12 @@ def classify(
     """Name the one gesture in a trimmed clip."""
     from handcue.classification import classify
     from handcue.recordings.reader import read_recording
+    from handcue.selection import Selection
 
-    listening = options.detector_options(only, also, sensitivity)
+    selection = validated(Selection, listening)
     recording = read_recording(file, options.source_fields(layout, mirrored, image_size), fps)
     bundle, taught = bundle_and_set(model, gestures, store)
-    answer = classify(bundle, recording, listening, taught)
+    answer = classify(bundle, recording, selection, taught)
     if as_json:
         print_json(asdict(answer))
         return
@@ -60,31 +67,35 @@ def classify(
     print_table(("label", "score"), [(label, f"{score:.3f}") for label, score in best])
 
 
+@options.with_listening
 def detect(
     file: options.File,
     layout: options.Layout = None,
     mirrored: options.Mirrored = None,
     image_size: options.ImageSize = None,
     fps: options.Fps = None,
-    only: options.Only = None,
-    also: options.Also = None,
-    sensitivity: options.Sensitivity = 0.5,
+    *,
+    listening: options.Listening,
     model: options.Model = None,
     gestures: options.Gestures = None,
     store: options.Store = None,
     as_json: options.Json = False,
 ) -> None:
-    """List the gestures in a recording."""
-    from handcue.offline import detect
+    """List the gestures in a recording, with its own options unless others are given."""
+    from handcue.detector.events import detections
+    from handcue.offline import Part, played
     from handcue.recordings.reader import read_recording
+    from handcue.selection import passages
 
-    listening = options.detector_options(only, also, sensitivity)
     recording = read_recording(file, options.source_fields(layout, mirrored, image_size), fps)
-    bundle, taught = bundle_and_set(model, gestures, store)
-    detections = detect(bundle, recording, listening, taught)
+    bundle = bundle_and_set(model, None, store)[0]
+    set_named = cache(partial(taught_set, bundle, store))
+    given = {**listening, "updates": False} | ({"gestures": gestures} if gestures else {})
+    parts = [Part(at, own, set_named(own.gestures)) for at, own in passages(recording, given)]
+    gestures_found = detections(played(bundle, recording, parts))
     if as_json:
-        print_json({"gestures": [asdict(found) for found in detections]})
-    elif detections:
+        print_json({"gestures": [asdict(found) for found in gestures_found]})
+    elif gestures_found:
         origin_ms = next(recording.frames())["t"]
         rows = [
             (
@@ -93,7 +104,7 @@ def detect(
                 *(seconds(t, origin_ms) for t in (found.start, found.end, found.t)),
                 f"{found.confidence:.2f}",
             )
-            for found in detections
+            for found in gestures_found
         ]
         print_table(("label", "hand", "start s", "end s", "fired s", "confidence"), rows, n_left=2)
     else:

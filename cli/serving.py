@@ -1,20 +1,15 @@
 """The commands that run a server or stream to one."""
 
 import gc
-from collections.abc import Iterable
 from contextlib import nullcontext
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from handcue.cli import options
-from handcue.cli.output import print_json, seconds
+from handcue.cli.output import print_events
 from handcue.errors import InputError, validated
-
-if TYPE_CHECKING:
-    from handcue.detector.events import Event
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 DEMO_SCRIPT = ("swipe_left", "swipe_right", "circle", "draw_v", "two", "ok", "wave")
@@ -115,9 +110,10 @@ def demo(
     recording = Recording.from_frames(Source.canonical(), perform(DEMO_SCRIPT).frames())
     typer.echo(f"A synthetic hand will make: {', '.join(DEMO_SCRIPT)}.", err=True)
     with own_server(model) as endpoint:
-        _print_events(stream_events(endpoint, recording, DetectorOptions(), not fast), 0, as_json)
+        print_events(stream_events(endpoint, recording, DetectorOptions(), not fast), 0, as_json)
 
 
+@options.with_listening
 def replay(
     file: options.File,
     url: Annotated[str | None, typer.Option(help=f"The server. Default: {DEFAULT_URL}.")] = None,
@@ -132,9 +128,9 @@ def replay(
     mirrored: options.Mirrored = None,
     image_size: options.ImageSize = None,
     fps: options.Fps = None,
-    only: options.Only = None,
-    also: options.Also = None,
-    sensitivity: options.Sensitivity = 0.5,
+    *,
+    listening: options.Listening,
+    updates: options.Updates = False,
     model: options.Model = None,
     as_json: options.Json = False,
 ) -> None:
@@ -142,32 +138,17 @@ def replay(
 
     The server is the one that `handcue serve` runs, or with --model, a new one for that bundle.
     """
-    from handcue.cli.client import Endpoint, own_server, stream_events
+    from handcue.cli.client import Endpoint, own_server, replayed
     from handcue.recordings.reader import read_recording
+    from handcue.selection import passages
 
     if model and (url or gestures):
         raise InputError("bad_option", "--model starts its own server; drop --url and --gestures.")
-    listening = options.detector_options(only, also, sensitivity)
     recording = read_recording(file, options.source_fields(layout, mirrored, image_size), fps)
-    running = Endpoint(url or DEFAULT_URL, gestures or "default", key)
+    given = {**listening} | ({"updates": True} if updates else {})
+    running = Endpoint(url or DEFAULT_URL, key=key)
     with own_server(model) if model else nullcontext(running) as endpoint:
-        events = stream_events(endpoint, recording, listening, not fast)
-        _print_events(events, next(recording.frames())["t"], as_json)
-
-
-def _print_events(events: Iterable["Event"], origin_ms: float, as_json: bool) -> None:
-    n_gestures = 0
-    for event in events:
-        n_gestures += event.type == "gesture"
-        if as_json:
-            print_json(asdict(event))
-        elif event.type == "gesture":
-            label = typer.style(event.label, bold=True)
-            details = f"{event.side} hand, confidence {event.confidence:.2f}"
-            typer.echo(f"{seconds(event.t, origin_ms):>7} s  {label} ({details})")
-        elif event.type == "gesture_end":
-            span = f"{seconds(event.start, origin_ms)} to {seconds(event.end, origin_ms)} s"
-            typer.secho(f"{seconds(event.t, origin_ms):>7} s    ended: {span}", dim=True)
-        elif event.type == "error":
-            typer.echo(f"Warning: {event.message}", err=True)
-    typer.echo(f"Gestures: {n_gestures}.", err=True)
+        if model or gestures:
+            given["gestures"] = gestures or endpoint.gestures
+        events = replayed(endpoint, recording, passages(recording, given), not fast)
+        print_events(events, next(recording.frames())["t"], as_json)

@@ -15,6 +15,7 @@ import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import count
 from threading import Event, Thread
 
 from websockets.asyncio.client import connect
@@ -26,6 +27,8 @@ RETRY_S = 1
 SOCKET_OPTIONS = {"compression": None, "proxy": None}
 SOCKET_OPTIONS |= {"ping_interval": 2, "ping_timeout": 5, "close_timeout": 1}
 END = '{"type": "end"}'
+BY_LABEL = ("sensitivity", "hold_ms")
+REFUSALS = ("bad_option", "unknown_set", "unknown_label", "clips_only")
 SIDES = {None: 0, "left": 1, "right": 2}
 # The layouts that do not have 21 joints.
 N_JOINTS = {"shrec21": 20, "realsense": 22, "webxr": 25, "openxr": 26, "mrtk": 26, "mrtk3": 26}
@@ -45,9 +48,11 @@ class Client:
     def __init__(self, on_event, url=URL, key=None, **options):
         self._on_event, self._url = on_event, url
         self._headers = {"Authorization": f"Bearer {key}"} if key else {}
-        self._start = json.dumps({"type": "start", **options})
+        self._options, self._t = options, 0
+        self.engaged = None  # the `engaged` event of the hand that has woken the stream
         self._n_joints = N_JOINTS.get(options.get("layout"), 21)
         self._waiting, self._news = deque(maxlen=1024), asyncio.Event()
+        self._changes, self._order = deque(), count()
         # One thread owns the socket. Reading and writing TLS from two can hang the handshake.
         self._loop = asyncio.new_event_loop()
         self._tried, self._closing, self._failure = Event(), Event(), None
@@ -69,7 +74,18 @@ class Client:
         """Queue a frame, as a dict or as JSON text. Never waits for the network."""
         self._raise_failure()
         message = frame if isinstance(frame, str) else encoded(frame, self._n_joints)
-        self._waiting.append((time.monotonic(), message))
+        self._waiting.append((next(self._order), time.monotonic(), message))
+        self._wake()
+
+    def configure(self, **changes):
+        """Change the set or the options from the next frame on, and in later connections."""
+        self._raise_failure()
+        options, name = self._options, self._options.get("gestures", "default")
+        if changes.get("gestures", name) != name:  # as on the server, this clears what named labels
+            named = {"only", "also", *(x for x in BY_LABEL if isinstance(options.get(x), dict))}
+            options = {field: value for field, value in options.items() if field not in named}
+        self._options = options | changes
+        self._changes.append((next(self._order), json.dumps({"type": "configure", **changes})))
         self._wake()
 
     def _wake(self):
@@ -106,7 +122,9 @@ class Client:
         try:
             while event.get("type") != "summary":
                 event = json.loads(await socket.recv())
-                await self._loop.run_in_executor(handler, self._on_event, event)
+                await self._loop.run_in_executor(handler, self._hand_on, event)
+                if event.get("code") in REFUSALS:
+                    raise Refused(event["message"])
                 if event["type"] == "ready":
                     self._tried.set()
         except ConnectionClosed as error:
@@ -117,15 +135,25 @@ class Client:
             sender.cancel()
             await socket.close()
             await asyncio.wait([sender])
+            if self.engaged:  # the server cannot say that a lost stream has gone to sleep
+                last = self.engaged | {"type": "disengaged", "reason": "stream", "t": self._t}
+                await self._loop.run_in_executor(handler, self._hand_on, last)
+
+    def _hand_on(self, event):
+        self._t = event.get("t", self._t)
+        self.engaged = {"engaged": event, "disengaged": None}.get(event["type"], self.engaged)
+        self._on_event(event)
 
     async def _send_waiting(self, socket):
         with suppress(ConnectionClosed):
-            await socket.send(self._start)
+            await socket.send(json.dumps({"type": "start", **self._options}))
             while True:
                 self._news.clear()
                 is_closing = self._closing.is_set()
-                if self._waiting:
-                    queued_at, message = self._waiting.popleft()
+                if self._changes and not (self._waiting and self._waiting[0] < self._changes[0]):
+                    await socket.send(self._changes.popleft()[1])
+                elif self._waiting:
+                    _, queued_at, message = self._waiting.popleft()
                     if time.monotonic() - queued_at < STALE_S:
                         await socket.send(message)
                 elif is_closing:
@@ -157,6 +185,8 @@ def encoded(frame, n_joints):
 def print_event(event):
     if event["type"] == "gesture":
         print(f"{event['label']} ({event['side']} hand, {event['confidence']:.2f})", flush=True)
+    elif event["type"] in ("engaged", "disengaged"):
+        print(f"{event['type']} ({event['side']} hand)", flush=True)
     elif event["type"] == "error":
         print(event["message"], file=sys.stderr)
 

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from handcue.classification import Classification
-    from handcue.detector.events import Detection, Fault, Gesture, GestureEnd, Step
+    from handcue.detector.events import (
+        Detection,
+        Disengaged,
+        Engaged,
+        Fault,
+        Gesture,
+        GestureEnd,
+        HandUpdate,
+        PairUpdate,
+        Step,
+    )
     from handcue.errors import BundleError, HandcueError, InputError
     from handcue.hands.layouts import Source
     from handcue.hands.recording import Recording
@@ -23,12 +33,16 @@ __all__ = [
     "BundleError",
     "Classification",
     "Detection",
+    "Disengaged",
+    "Engaged",
     "Fault",
     "Gesture",
     "GestureEnd",
+    "HandUpdate",
     "HandcueError",
     "InputError",
     "Library",
+    "PairUpdate",
     "Recognizer",
     "Recording",
     "Source",

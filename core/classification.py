@@ -11,6 +11,7 @@ from handcue.detector.scores import main_tracks, presence, track_scores
 from handcue.detector.taught import TaughtHead
 from handcue.hands.recording import Recording
 from handcue.hands.tracks import Track
+from handcue.offline import detect
 from handcue.runtime.bundle import Bundle
 from handcue.runtime.perceptron import softmax
 from handcue.teaching.example import teachable
@@ -32,20 +33,29 @@ def classify(
 ) -> Classification:
     """Among the bundle's labels, or else among those of a `taught` set."""
     manifest = bundle.manifest
-    listed = listened_for(bundle, options, taught)
-    head = taught.head if taught else None
+    # A clip is one gesture, whoever makes it and however long.
+    options = options.model_copy(update={"engage": None, "hold_ms": None, "cooldown_ms": None})
+    listening, head = listened_for(bundle, options, taught), taught.head if taught else None
+    listed = [label for label in listening.labels if label not in listening.paired]
     spec = manifest.stream if head else manifest.clip or manifest.stream
     assert spec is not None
     tracks = main_tracks(recording, spec.rate_hz, takes_stills=True)
-    if not listed:
+    if not listening.labels:
         return Classification(None, 1.0, {})
-    if head:
+    if not listed:
+        scores = np.ones(1)
+    elif head:
         scores = _with_head(bundle, head, tracks, listed)
     else:
         scores = _shipped_scores(bundle, tracks, listed)
+    if paired := listening.paired:
+        found = detect(bundle, recording, options, taught) if len(tracks) > 1 else []
+        made = next((one for one in found if one.label in paired), None)
+        shares = [made.confidence if made and made.label == label else 0 for label in paired]
+        scores, listed = np.append(scores * (1 - sum(shares)), shares), [*listed, *paired]
     ranked = sorted(zip(listed, scores[1:].tolist(), strict=True), key=lambda pair: -pair[1])
     label, best = ranked[0]
-    is_gesture = best * 4 ** (2 * options.sensitivity - 1) > scores[0]
+    is_gesture = best * 4 ** (2 * listening.sensitivity[label] - 1) > scores[0]
     return Classification(
         label if is_gesture else None,
         round(best if is_gesture else float(scores[0]), 4),

@@ -7,35 +7,52 @@ import numpy as np
 from handcue.arrays import Array, grown
 from handcue.detector.batch import by_hand
 from handcue.detector.encoder import Encoder
-from handcue.detector.events import Event
+from handcue.detector.events import Event, GestureEnd
 from handcue.detector.heads import Heads
 from handcue.detector.options import DetectorOptions
-from handcue.detector.reporter import Reporter
+from handcue.detector.reporter import Fired, HeldOut, Reporter
 from handcue.detector.taught import NO_PARTNER, TaughtScorer
 from handcue.errors import InputError
 from handcue.hands.frames import END_OF_STREAM, MAX_HANDS, FramePacker
 from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
 from handcue.hands.tracker import FAULT, Tracker
+from handcue.interaction.gauges import Gauges, Reading
+from handcue.interaction.interaction import Interaction
 from handcue.runtime.bundle import Bundle
-from handcue.teaching.taught_set import TaughtSet, listened_for
+from handcue.teaching.taught_set import TaughtSet, vocabulary_of
 
 
 class Stream:
     """One client's place in an `Engine`."""
 
     def __init__(self, row: int, source: Source, trace: bool) -> None:
-        self.row = row
+        self.row, self.source = row, source
         self.trace = trace
         self.packer = FramePacker(source)
         self.reporter = Reporter(source, trace)
+        self.interaction = Interaction()
         self.taught: TaughtSet | None = None
         self.n_rejected = 0
 
     @property
     def labels(self) -> list[str]:
         """The labels listened for."""
-        return self.reporter.listed
+        return [*self.interaction.listening.labels]
+
+    def report(self, track: int, *outcome: Any) -> list[Event]:
+        """What the client is to hear of a step's `outcome`, which is as `Reporter` takes it."""
+        events: list[Event] = []
+        for news in self.reporter.report(*outcome):
+            if isinstance(news, Fired):
+                events += self.interaction.fire(track, news)
+            elif isinstance(news, HeldOut):
+                events += self.interaction.hold_out(track, news.t)
+            elif isinstance(news, GestureEnd):
+                events += self.interaction.end(track, news)
+            else:
+                events.append(news)
+        return events
 
 
 class Engine:
@@ -54,6 +71,7 @@ class Engine:
         self._encoder = Encoder(bundle.graphs["stream"], *widths)
         self._taught = TaughtScorer(bundle.primer) if bundle.primer else None
         self._bundle, self._unlisted_weight = bundle, spec.thresholds.unlisted_weight
+        self._gauges, self._watched = Gauges(), set[Stream]()
         self._is_open = np.zeros(0, np.bool_)
         self._streams: dict[int, Stream] = {}
         self._free_rows: list[int] = []
@@ -78,26 +96,37 @@ class Engine:
         if not self._free_rows:
             self._grow()
         stream = Stream(self._free_rows[-1], source, trace)
-        self.listen(stream, options, taught)
         self._tracker.reset(stream.row, source)
+        self.listen(stream, options, taught)
         self._streams[self._free_rows.pop()] = stream
         return stream
 
     def listen(
         self, stream: Stream, options: DetectorOptions, taught: TaughtSet | None = None
-    ) -> None:
-        """Change what a stream listens for, from the next `advance` on.
+    ) -> list[Event]:
+        """Change what a stream listens for, from the next `advance` on. Gives what comes of that.
 
-        This is also how a stream is handed a set that has changed. If it raises, nothing changes.
+        This is also how a stream is handed a set that has changed, so a label that the set lacks
+        is no error here. If it raises, nothing changes.
         """
         if taught and taught.bundle is not self._bundle:
             raise InputError("other_bundle", "This set was taught with another bundle.")
-        listed, head = listened_for(self._bundle, options, taught), taught.head if taught else None
+        listening = vocabulary_of(self._bundle, taught).listening(options)
+        head = taught.head if taught else None
         stream.taught, self._is_open[stream.row] = taught, True
-        stream.reporter.listen(listed, self._labels, head)
-        self._heads.listen(stream.row, head, listed, options.sensitivity, stream.trace)
+        stream.reporter.listen(listening.heard, self._labels, head)
+        self._heads.listen(stream.row, head, listening, stream.trace)
         if self._taught:
             self._taught.listen(stream.row, head)
+        events = stream.interaction.listen(listening, options)
+        self._watch(stream, stream.interaction.is_watching)
+        return events
+
+    def _watch(self, stream: Stream, is_watched: bool) -> None:
+        if is_watched and stream not in self._watched:
+            self._gauges.reset(stream.row, stream.source)
+        (self._watched.add if is_watched else self._watched.discard)(stream)
+        self._tracker.watch(stream.row, is_watched)
 
     def put(self, stream: Stream, frame: Any) -> None:
         """Queue a frame of the JSON protocol. A bad one counts as skipped, and raises."""
@@ -124,6 +153,7 @@ class Engine:
         if self._streams.get(stream.row) is stream:
             del self._streams[stream.row]
             self._is_open[stream.row] = False
+            self._watch(stream, False)
             if self._taught:
                 self._taught.listen(stream.row, None)
             (self._closed_rows if self._owners else self._free_rows).append(stream.row)
@@ -138,7 +168,7 @@ class Engine:
         return {
             "frames": int(counts.n_frames),
             "skipped": int(counts.n_skipped) + stream.n_rejected,
-            "gestures": stream.reporter.n_gestures,
+            "gestures": stream.interaction.n_gestures,
         }
 
     def advance(self) -> dict[Stream, list[Event]]:
@@ -154,7 +184,11 @@ class Engine:
         return events
 
     def _detect(self, steps: Array, joints: Array, events: dict[Stream, list[Event]]) -> None:
-        notable = dict.fromkeys((steps["kind"] == FAULT).nonzero()[0].tolist(), -1)
+        # By each notable step's place: its reading, its place in the batch, or -1 for a fault.
+        notable: dict[int, Reading | int] = {}
+        notable.update(dict.fromkeys((steps["kind"] == FAULT).nonzero()[0].tolist(), -1))
+        if self._watched:
+            notable.update(self._gauges.read(steps, joints))
         if batch := by_hand(steps, joints, self._is_open):
             scores, encodings, *features = self._encoder.encode(batch)
             taught = self._taught and self._taught.added(
@@ -164,15 +198,19 @@ class Engine:
             outcomes = self._heads.slide(batch, scores, encodings, bool(taught))
             for at in outcomes["is_notable"].nonzero()[0].tolist():
                 notable[int(batch.indices[at])] = at
-        for index, at in sorted(notable.items()):
-            step = steps[index]
-            if stream := self._streams.get(int(step["track"]) // MAX_HANDS):
-                own = events.setdefault(stream, [])
-                if at < 0:
-                    own.append(stream.reporter.fault(step))
-                else:
-                    partner = NO_PARTNER if partners is None else int(partners[at])
-                    own += stream.reporter.report(step, outcomes[at], scores[at], partner)
+        for index, what in sorted(notable.items()):
+            track = int(steps["track"][index] if isinstance(what, int) else what.track)
+            if not (stream := self._streams.get(track // MAX_HANDS)):
+                continue
+            if not isinstance(what, int):
+                news = stream.interaction.see(what)
+            elif what < 0:
+                news = [stream.reporter.fault(steps[index])]
+            else:
+                partner = NO_PARTNER if partners is None else int(partners[what])
+                news = stream.report(track, steps[index], outcomes[what], scores[what], partner)
+            if news:
+                events.setdefault(stream, []).extend(news)
 
     def _grow(self) -> None:
         n_rows = max(1, 2 * self._n_rows)
@@ -180,5 +218,6 @@ class Engine:
         self._n_rows = n_rows
         self._tracker.resize(n_rows)
         self._heads.resize(n_rows)
+        self._gauges.resize(n_rows)
         self._encoder.resize(n_rows * MAX_HANDS)
         self._is_open = grown(self._is_open, n_rows)

@@ -17,6 +17,8 @@ LABELS = MOVES + FINGERS_AND_WRIST + BACK_AND_FORTH + _USUAL_POSES
 # Silent until a client asks for them. A hand often rests in the first two.
 ON_REQUEST = ("fist", "open_palm", "call", "rock", "love")
 POSES = _USUAL_POSES + ON_REQUEST
+# Two hands' swipes, apart and together. They are on request too, and no network knows of them.
+PAIRED = SPREAD, SQUEEZE = ("spread", "squeeze")
 
 # These last as long as the person likes, and still fire once.
 HELD = BACK_AND_FORTH + POSES

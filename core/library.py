@@ -122,6 +122,13 @@ class Library:
             answers.append(Taught(**fields, set=name, added=tuple(ids), spans=tuple(spans)))
         return answers
 
+    def check(self, name: str, label: str) -> tuple[str, str]:
+        """Both in their stored spelling. Raises `InputError` if no example could be added."""
+        name, label = self._writable(name), label_name(label)
+        counts = {own: len(ids) for own, ids in self._ids(name).items()}
+        check_counts([*(counts | {label: counts.get(label, 0) + 1}).values()])
+        return name, label
+
     def include(self, name: str, labels: Sequence[str]) -> Outline:
         """Create a set, or change which of the bundle's labels it has beside its own."""
         self._store.include(self._writable(name), shipped_labels(self.bundle, labels))
@@ -247,7 +254,7 @@ class Library:
         return prepared
 
     def _still_shipped(self, outline: Outline) -> list[str]:
-        return [label for label in self.bundle.manifest.labels if label in outline.include]
+        return [label for label in self.bundle.manifest.every_label if label in outline.include]
 
     def _writable(self, name: str) -> str:
         if (name := set_name(name)) in self._reserved:

@@ -1,13 +1,13 @@
 """The detector for one stream, as a library."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from handcue.classification import Classification, classify
 from handcue.detector.events import Detection, Event, Fault
-from handcue.detector.options import DetectorOptions
+from handcue.detector.options import DEFAULT_SENSITIVITY, DetectorOptions
 from handcue.engine import Engine, Stream
 from handcue.errors import InputError, validated
 from handcue.hands.layouts import Source
@@ -39,7 +39,11 @@ class Recognizer:
         image_size: Sequence[float] | None = None,
         only: Sequence[str] | None = None,
         also: Sequence[str] = (),
-        sensitivity: float = 0.5,
+        sensitivity: float | Mapping[str, float] = DEFAULT_SENSITIVITY,
+        hold_ms: float | Mapping[str, float] | None = None,
+        cooldown_ms: float | None = None,
+        engage: Mapping[str, Any] | None = None,
+        updates: bool = False,
         trace: bool = False,
         model: Bundle | str | Path | None = None,
         taught: TaughtSet | None = None,
@@ -47,23 +51,40 @@ class Recognizer:
         self._source = validated(
             Source, {"layout": layout, "mirrored": mirrored, "image_size": image_size}
         )
-        self._options = validated(
-            DetectorOptions, {"only": only, "also": also, "sensitivity": sensitivity}
-        )
         self._trace = trace
         if isinstance(model, str | Path):
             model = Bundle.load(model)
         self._bundle = model or (taught.bundle if taught else _default_bundle())
         self._engine: Engine | None = None
         self._stream: Stream
-        self.use(taught)
+        self._unheard: list[Event] = []
+        self._options, self._taught = DetectorOptions(), taught
+        self.configure(
+            only=only,
+            also=also,
+            sensitivity=sensitivity,
+            hold_ms=hold_ms,
+            cooldown_ms=cooldown_ms,
+            engage=engage,
+            updates=updates,
+        )
+
+    def configure(self, **changes: Any) -> None:
+        """Change options, from the next frame on. The others stay. If it raises, none changes.
+
+        Any event that this causes, such as `disengaged`, comes with the next frame's.
+        """
+        self._listen(validated(DetectorOptions, dict(self._options) | changes), self._taught)
 
     def use(self, taught: TaughtSet | None) -> None:
         """Listen for a taught set, or with None for the bundle's labels. The stream goes on."""
-        labels = listened_for(self._bundle, self._options, taught)
+        self._listen(self._options, taught)
+
+    def _listen(self, options: DetectorOptions, taught: TaughtSet | None) -> None:
+        labels = [*listened_for(self._bundle, options, taught).labels]
         if self._engine:
-            self._engine.listen(self._stream, self._options, taught)
-        self.labels, self._taught = labels, taught
+            self._unheard += self._engine.listen(self._stream, options, taught)
+        self.labels, self._options, self._taught = labels, options, taught
 
     @property
     def bundle(self) -> Bundle:
@@ -82,7 +103,7 @@ class Recognizer:
         if self._engine is None:
             self._engine = Engine(self._bundle)
             self._stream = self._engine.open(self._source, self._options, self._trace, self._taught)
-        events: list[Event] = []
+        events, self._unheard = self._unheard, []
         for frame in frames:
             try:
                 self._engine.put(self._stream, frame)
@@ -97,7 +118,8 @@ class Recognizer:
         if engine is None:
             return []
         engine.end(self._stream)
-        return engine.advance().get(self._stream, [])
+        events, self._unheard = self._unheard, []
+        return events + engine.advance().get(self._stream, [])
 
     def detect(self, frames: Iterable[Any]) -> list[Detection]:
         """The gestures in a whole recording, apart from the stream under way."""

@@ -6,12 +6,11 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, field_validator
 
 from handcue.detector.events import Detection
-from handcue.detector.options import DetectorOptions
 from handcue.errors import InputError
 from handcue.hands.frames import MAX_HANDS
 from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
-from handcue.store.names import normalised
+from handcue.selection import Selection
 from handcue.store.records import MAX_EXAMPLES_PER_LABEL
 from handcue.teaching.refusals import naming_example
 
@@ -19,18 +18,15 @@ Joints = list[tuple[float | None, float | None, float | None]]
 _RATE = "The rate of a plain array, or of frames whose `t` is no clock in milliseconds."
 
 
-class Selection(DetectorOptions):
-    gestures: str = Field("default", description="The set to listen for.")
+class OfflineSelection(Selection):
+    updates: Literal[False] = Field(False, description="Only streams have updates.")
 
-    @field_validator("gestures")
+    @field_validator("updates", mode="before")
     @classmethod
-    def _in_one_spelling(cls, name: str) -> str:
-        return normalised(name)
-
-    @field_validator("only", "also")
-    @classmethod
-    def _each_in_one_spelling(cls, labels: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        return labels and tuple(map(normalised, labels))
+    def _no_updates(cls, updates: Any) -> Any:
+        if updates:
+            raise ValueError("only a stream has them. Leave it out, or use /v1/stream")
+        return updates
 
 
 class Start(Selection, Source):
@@ -74,7 +70,7 @@ class Frame(BaseModel):
     hands: list[Hand] = Field(max_length=MAX_HANDS, description="Empty when none is in view.")
 
 
-class RecordingBody(Selection, Source):
+class RecordingBody(OfflineSelection, Source):
     """A finished recording, and what to look for in it."""
 
     frames: list[SkipValidation[Frame | Joints]] = Field(
@@ -154,6 +150,13 @@ class SetBody(BaseModel):
     include: list[str] = Field(
         [], description="Labels of `default`, in place of those it had.", examples=[["ok", "wave"]]
     )
+
+
+class Names(BaseModel):
+    """As the server spells them."""
+
+    set: str
+    label: str
 
 
 class HandTrack(BaseModel):

@@ -14,11 +14,12 @@ from fastapi.concurrency import run_in_threadpool
 
 from handcue.classification import classify
 from handcue.detector.options import DetectorOptions
+from handcue.detector.vocabulary import Vocabulary
 from handcue.errors import InputError
 from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
 from handcue.library import Library
-from handcue.offline import detect
+from handcue.offline import events_of
 from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from handcue.server.messages import BundleInfo, TaughtSetInfo
 from handcue.server.observability.logs import log
@@ -28,7 +29,7 @@ from handcue.store.records import Outline
 from handcue.synthetic import perform
 from handcue.teaching.curriculum import Curriculum
 from handcue.teaching.example import Example
-from handcue.teaching.taught_set import TaughtSet
+from handcue.teaching.taught_set import TaughtSet, vocabulary_of
 
 POLL_S = 0.4
 # A poll that has gone unanswered for this long means that the store is away.
@@ -43,8 +44,8 @@ class GestureSet(NamedTuple):
     taught: TaughtSet | None = None
 
     @property
-    def labels(self) -> tuple[str, ...]:
-        return self.taught.labels if self.taught else self.bundle.manifest.labels
+    def vocabulary(self) -> Vocabulary:
+        return vocabulary_of(self.bundle, self.taught)
 
 
 class Sets:
@@ -119,7 +120,7 @@ class Sets:
             return BundleInfo(
                 name=name,
                 labels=[*manifest.usual_labels],
-                on_request=[*manifest.on_request],
+                on_request=[*manifest.on_request, *manifest.paired],
                 streams=bool(manifest.stream),
             )
         self._refresh()
@@ -199,4 +200,4 @@ def _warm(bundles: list[Bundle], teacher: Bundle) -> None:
     for bundle, labels in [*map(GestureSet, bundles), GestureSet(teacher, taught)]:
         classify(bundle, recording, DetectorOptions(), labels)
         if bundle.manifest.stream:
-            detect(bundle, recording, DetectorOptions(), labels)
+            events_of(bundle, recording, DetectorOptions(updates=True), taught=labels)

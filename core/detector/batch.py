@@ -39,7 +39,7 @@ def _select(steps: Array, is_open: Array, chosen: Array) -> tuple[Array, Array, 
     counts, n_hands = np.zeros(len(is_open) * MAX_HANDS, np.int64), 0
     for index in range(len(steps)):
         track = steps[index].track
-        if is_open[track // MAX_HANDS] and steps[index].kind != FAULT:
+        if is_open[track // MAX_HANDS] and steps[index].kind < FAULT:
             is_kept[index], tracks[n_hands] = True, track
             n_hands += counts[track] == 0
             counts[track] += 1

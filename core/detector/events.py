@@ -1,9 +1,10 @@
 """What the detector reports. Times are milliseconds on the client's clock."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 Vector = tuple[float, float, float]
+Parting = Literal["idle", "lost", "stream"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -18,6 +19,7 @@ class Gesture:
     hands: tuple[int, ...] = ()
     side: str
     position: Vector
+    size: float = 0.0
     start: float
     t: float
 
@@ -37,7 +39,72 @@ class GestureEnd:
     turn: float
     start: float
     end: float
+    reason: Literal["done", "lost", "stream"] = "done"
     t: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Engaged:
+    """A hand has made the waking gesture. Only its gestures fire, until its `Disengaged`."""
+
+    type: Literal["engaged"] = "engaged"
+    hand: int
+    side: str
+    t: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Disengaged:
+    type: Literal["disengaged"] = "disengaged"
+    hand: int
+    side: str
+    reason: Parting
+    t: float
+
+
+@dataclass(frozen=True, slots=True)
+class Drag:
+    """Since the hand closed: in hand lengths, and in degrees clockwise."""
+
+    travel: Vector
+    turn: float
+
+
+@dataclass(frozen=True, slots=True)
+class Holding:
+    label: str
+    progress: float  # from 0 to 1, toward `hold_ms`
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HandUpdate:
+    """One hand in one frame. Only with `updates`."""
+
+    type: Literal["hand"] = "hand"
+    t: float
+    hand: int
+    side: str
+    position: Vector
+    size: float
+    pointer: Vector
+    pinch: float
+    grab: float
+    pinched: bool
+    grabbed: bool
+    drag: Drag | None
+    holding: Holding | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PairUpdate:
+    """Two closed hands in one frame, measured from when the second closed. Only with `updates`."""
+
+    type: Literal["pair"] = "pair"
+    t: float
+    hands: tuple[int, int]
+    scale: float
+    turn: float
+    travel: Vector
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -59,7 +126,8 @@ class Fault:
     message: str
 
 
-Event = Gesture | GestureEnd | Step | Fault
+Event = Gesture | GestureEnd | Engaged | Disengaged | HandUpdate | PairUpdate | Step | Fault
+EVENT_TYPES = tuple(kind.__dataclass_fields__["type"].default for kind in get_args(Event))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -72,6 +140,7 @@ class Detection:
     hands: tuple[int, ...] = ()
     side: str
     position: Vector
+    size: float = 0.0
     travel: Vector
     turn: float
     start: float
@@ -90,6 +159,7 @@ def detections(events: list[Event]) -> list[Detection]:
             hands=event.hands,
             side=event.side,
             position=event.position,
+            size=event.size,
             travel=end.travel,
             turn=end.turn,
             start=end.start,

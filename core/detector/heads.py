@@ -11,6 +11,7 @@ from handcue.detector.batch import Batch
 from handcue.detector.segment import OUTCOME
 from handcue.detector.segmenter import Hand, Observation, State, advance
 from handcue.detector.taught import TaughtHead
+from handcue.detector.vocabulary import Listening
 from handcue.hands.frames import MAX_HANDS
 from handcue.hands.tracker import NEXT_STEP
 from handcue.runtime.bundle import Runnable
@@ -53,12 +54,7 @@ class Heads:
         self._head1 = grown(self._head1, n_streams * MAX_HANDS, self.encoding_size + n_taught)
 
     def listen(
-        self,
-        stream: int,
-        head: TaughtHead | None,
-        listed: Sequence[str],
-        sensitivity: float,
-        trace: bool,
+        self, stream: int, head: TaughtHead | None, listening: Listening, trace: bool
     ) -> None:
         taught, last = head.labels if head else (), self._taught.get(stream, ())
         if self.encoding_size + len(taught) > self._head1.shape[1]:
@@ -66,7 +62,7 @@ class Heads:
         if taught != last:
             self._renumber(stream, last, taught)
         self._taught[stream] = taught
-        self._state.listen(stream, self._manifest, head, listed, sensitivity, trace)
+        self._state.listen(stream, self._manifest, head, listening, trace)
 
     def _renumber(self, stream: int, last: Sequence[str], taught: Sequence[str]) -> None:
         """A gesture under way goes on under its label's new column. If it has none, it ends."""

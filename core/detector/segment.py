@@ -7,6 +7,7 @@ from typing import Any
 
 from handcue.arrays import Array, record
 from handcue.compiling import compiled
+from handcue.detector.posture import POSTURES, note_postures
 from handcue.hands.geometry import clockwise_turn, distance, hand_length, palm_centre
 
 # A segment's phases. `segmenter.py` has the transitions between them.
@@ -25,6 +26,7 @@ SEGMENT = record(
     ("n_steps", "i8"),  # since it appeared
     ("hand_length", "f8"),
     ("path", "f8", (HISTORY, 4)),  # the palm's x, y, z and turn over the last steps
+    ("postures", POSTURES),
     ("steady", "i8"),  # the held label that is likely, if any
     ("n_steady", "i8"),  # for so many steps in a row
     # This segment
@@ -42,10 +44,13 @@ SEGMENT = record(
     ("label", "i8"),
     ("fired_tick", "f8"),
     ("held_tick", "f8"),  # when it was last seen
+    ("held_since", "f8"),  # from when its hold counts
+    ("is_held_out", "?"),  # that hold is complete
+    ("has_ended", "?"),  # its end has been reported, though its segment may go on
     ("is_holding", "?"),  # it is a held one, and has not been let go
     ("is_mid_stroke", "?"),  # its score has stayed high since its segment was cut
 )
-# What happened at one step: a gesture may have ended, and then one may have fired.
+# What happened at one step, in order: a gesture's end, a new one, and its hold's completion.
 OUTCOME = record(
     ("is_notable", "?"),
     ("is_critical", "?"),
@@ -62,13 +67,17 @@ OUTCOME = record(
     ("fired_start", "f8"),
     ("fired_at", "f8", (3,)),
     ("confidence", "f8"),
+    ("hand_length", "f8"),
+    ("held_since", "f8"),
+    ("is_resumed", "?"),
+    ("is_held_out", "?"),
 )
 
 
 @compiled
 def begin_path(segment: Any, joints: Array) -> None:
     """For a hand that has appeared. `joints` (hop + 1, 21, 3) are its first step's."""
-    segment.n_steps = segment.n_steady = 0
+    segment.n_steps = segment.n_steady = segment.postures.n_ticks = 0
     _place(segment, joints[0], 0.0)
 
 
@@ -80,6 +89,7 @@ def extend_path(segment: Any, joints: Array) -> None:
         turn += clockwise_turn(joints[tick - 1], joints[tick])
     segment.n_steps += 1
     _place(segment, joints[-1], turn)
+    note_postures(segment.postures, joints[1:])
 
 
 @compiled
@@ -123,7 +133,7 @@ def open_segment(segment: Any, start: float, at: int) -> None:
 def fire(segment: Any, label: int, tick: float, confidence: float, outcome: Any) -> None:
     name_segment(segment, label, tick)
     outcome.is_notable, outcome.fired, outcome.fired_start = True, label, segment.start
-    outcome.confidence = confidence
+    outcome.confidence, outcome.hand_length = confidence, segment.hand_length
     for axis in range(3):
         outcome.fired_at[axis] = segment.path[segment.n_steps % HISTORY, axis]
 
@@ -132,13 +142,15 @@ def fire(segment: Any, label: int, tick: float, confidence: float, outcome: Any)
 def name_segment(segment: Any, label: int, tick: float) -> None:
     segment.phase, segment.label = FIRED, label
     segment.fired_tick = segment.held_tick = tick
+    segment.has_ended = segment.is_held_out = segment.postures.is_settled = False
 
 
 @compiled
-def close_segment(segment: Any, end: float, at: int, outcome: Any) -> None:
-    """If it has fired, its gesture ended at the time `end`, which is the step number `at`."""
-    if segment.phase == FIRED:
-        outcome.is_notable = outcome.has_ended = True
+def end_gesture(segment: Any, end: float, at: int, outcome: Any) -> None:
+    """If one is under way, it ended at the time `end`, which is the step number `at`."""
+    if segment.phase == FIRED and not segment.has_ended:
+        outcome.is_notable = outcome.has_ended = segment.has_ended = True
+        outcome.hand_length = segment.hand_length
         outcome.ended, outcome.ended_start = segment.label, segment.start
         outcome.ended_end = max(end, segment.start)
         there = segment.path[at % HISTORY]
@@ -146,7 +158,6 @@ def close_segment(segment: Any, end: float, at: int, outcome: Any) -> None:
             outcome.ended_at[axis] = there[axis]
             outcome.travel[axis] = (there[axis] - segment.origin[axis]) / segment.hand_length
         outcome.turn = there[_TURN] - segment.origin[_TURN]
-    segment.phase = CLOSED
 
 
 @compiled

@@ -7,30 +7,33 @@
     OPEN     a held label has been likely for long       `gesture`                  FIRED
     OPEN     a critical point, and a movement has led    `gesture`, `gesture_end`   OPEN
     OPEN     a critical point                                                       OPEN
-    FIRED    a critical point                            `gesture_end`              OPEN
+    FIRED    the hand leaves a pose                      `gesture_end`              FIRED
+    FIRED    a critical point                            `gesture_end`, if due      OPEN
     OPEN     the hand goes, and a first movement has led `gesture`, `gesture_end`   CLOSED
     OPEN     the hand goes                                                          CLOSED
-    FIRED    the hand goes                               `gesture_end`              CLOSED
+    FIRED    the hand goes                               `gesture_end`, if due      CLOSED
+    either   a label with a hold has ended, but is seen  `gesture`, as resumed      FIRED
 
 `advance` makes these transitions. The functions below it only say whether each condition holds.
 Every number in them is one of the manifest's `Thresholds`.
 """
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from handcue.arrays import Array, grown, record
 from handcue.compiling import compiled
+from handcue.detector.posture import follow_pose, ticks_still
 from handcue.detector.segment import (
+    CLOSED,
     FIRED,
     HISTORY,
     NO_GESTURE,
     OPEN,
     SEGMENT,
     begin_path,
-    close_segment,
+    end_gesture,
     extend_path,
     fire,
     name_segment,
@@ -39,11 +42,12 @@ from handcue.detector.segment import (
     travelled,
 )
 from handcue.detector.taught import TaughtHead
+from handcue.detector.vocabulary import Listening
 from handcue.hands.frames import MAX_HANDS
 from handcue.hands.tracker import FIRST_STEP, HAND_GONE
+from handcue.labels import BACK_AND_FORTH
 from handcue.runtime.manifest import Manifest, Thresholds
 
-# A stream's thresholds, as its sensitivity has moved them.
 RULES = record(
     *(
         (name, "f8")
@@ -51,12 +55,16 @@ RULES = record(
     ),
     ("trace", "?"),
 )
-# A label's role in a stream.
+# A label's role in a stream, and the thresholds that its sensitivity has moved.
 ROLE = record(
     ("is_listed", "?"),
     ("is_held", "?"),
+    ("is_pose", "?"),
     ("must_dip", "?"),  # its score, before it fires again
     ("destination", "i4"),
+    ("hold_ms", "f8"),
+    ("floor", "f8"),
+    ("steady_score", "f8"),
     ("enough", "f8"),
     ("late_floor", "f8"),
     ("direction", "f8", (2,)),
@@ -90,37 +98,42 @@ class State(NamedTuple):
         stream: int,
         manifest: Manifest,
         head: TaughtHead | None,
-        listed: Sequence[str],
-        sensitivity: float,
+        listening: Listening,
         trace: bool,
     ) -> None:
-        """A taught label in `listed` hides the bundle's of the same name."""
-        spec, labels, caution = manifest.stream, manifest.labels, 1 - 2 * sensitivity
+        """A taught label hides the bundle's of the same name."""
+        spec, labels, own = manifest.stream, manifest.labels, head.labels if head else ()
         assert spec is not None
-        limits = spec.thresholds
-        moved = {
-            name: score + caution * min(score, 1 - score) / 2
-            for name, score in (("floor", limits.floor), ("steady_score", limits.steady_score))
-        }
-        timing = (spec.label_delay_steps, 1000 / spec.rate_hz, spec.step_ms)
-        self.rules[stream] = (*(vars(limits) | moved).values(), *timing, trace)
+        limits, timing = (
+            spec.thresholds,
+            (spec.label_delay_steps, 1000 / spec.rate_hz, spec.step_ms),
+        )
+        self.rules[stream] = (*vars(limits).values(), *timing, trace)
         self.roles[stream] = 0
         self.roles[stream]["destination"] = range(self.roles.shape[1])
-        roles, taught = np.split(self.roles[stream], [1 + len(labels)])
-        shipped = [label for label in listed if not head or label not in head.labels]
-        roles["is_listed"] = [True, *(label in shipped for label in labels)]
-        roles["is_held"] = [False, *(label in spec.held for label in labels)]
-        seconds = np.array([0, *(spec.durations_ms.get(label, 0) / 1000 for label in labels)])
-        roles["enough"] = (limits.evidence + limits.patience * seconds) * 2**caution
+        self.roles[stream, NO_GESTURE].is_listed = True
+        every = self.roles[stream, 1 : 1 + len(labels) + len(own)]
+        roles, taught = np.split(every, [len(labels)])
+        shipped = [label for label in listening.heard if label not in own]
+        roles["is_listed"] = [label in shipped for label in labels]
+        roles["is_held"] = [label in spec.held for label in labels]
+        roles["is_pose"] = roles["is_held"] & [label not in BACK_AND_FORTH for label in labels]
+        seconds = np.array([spec.durations_ms.get(label, 0) / 1000 for label in labels])
+        roles["enough"] = limits.evidence + limits.patience * seconds
         roles["late_floor"] = limits.late_floor
-        roles["direction"] = [(0, 0), *(spec.directions.get(label, (0, 0)) for label in labels)]
-        roles["destination"] = manifest.destinations(shipped)
+        roles["direction"] = [spec.directions.get(label, (0, 0)) for label in labels]
+        roles["destination"] = manifest.destinations(shipped)[1:]
         if head and (teaching := manifest.teaching):
-            taught = taught[: len(head.labels)]
-            taught["is_listed"] = [label in listed for label in head.labels]
-            taught["is_held"], taught["must_dip"] = head.is_held, True
-            taught["late_floor"] = teaching.late_floor
-            taught["enough"] = (teaching.evidence + teaching.patience * head.seconds) * 2**caution
+            taught["is_listed"] = [label in listening.heard for label in own]
+            taught["is_held"], taught["is_pose"] = head.is_held, head.is_pose
+            taught["must_dip"], taught["late_floor"] = True, teaching.late_floor
+            taught["enough"] = teaching.evidence + teaching.patience * head.seconds
+        every["hold_ms"] = [listening.hold_ms.get(label, 0) for label in (*labels, *own)]
+        caution = 1 - 2 * np.array([listening.sensitivity.get(x, 0.5) for x in (*labels, *own)])
+        every["enough"] *= 2**caution
+        for name in ("floor", "steady_score"):
+            score = getattr(limits, name)
+            every[name] = score + caution * min(score, 1 - score) / 2
 
     def renumber(self, hands: slice, class_ids: Array) -> None:
         """For a set that has changed: `class_ids` has each label's new one."""
@@ -181,10 +194,55 @@ def advance(hand: Hand, step: Any, joints: Array, observed: Observation, outcome
     if segment.phase == OPEN:
         label = _label_with_enough_evidence(hand, tick, observed.scores, barred) or steady
         if label != NO_GESTURE:
-            fire(segment, label, tick, observed.scores[label], outcome)
-            segment.is_holding = hand.roles[label].is_held
-            outcome.fired_start = _stroke_span(hand, tick, tick, segment.n_steps)[0]
+            _fire(hand, label, tick, observed.scores[label], outcome)
+    if not (outcome.is_critical or outcome.has_ended) and _is_resumed(hand, observed.scores):
+        _fire(hand, segment.label, tick, observed.scores[segment.label], outcome)
+        outcome.is_resumed = True
+    if segment.phase == FIRED and not segment.has_ended and hand.roles[segment.label].is_held:
+        _follow_hold(hand, tick, observed.scores[segment.label], outcome)
     return is_critical or step.kind == FIRST_STEP
+
+
+@compiled
+def _fire(hand: Hand, label: int, tick: float, confidence: float, outcome: Any) -> None:
+    segment, rules, role = hand.segment, hand.rules, hand.roles[label]
+    # A hold that is resumed within its segment only wavered.
+    if segment.phase != FIRED:
+        # A pose is sometimes slipped into with no critical point, and the joints then know better.
+        reached = tick - ticks_still(segment.postures, 1.0) * rules.tick_ms - 2 * rules.step_ms
+        began = max(segment.start, reached) if role.is_pose else segment.start
+        segment.held_since = began + rules.hold_margin_ms
+    fire(segment, label, tick, confidence, outcome)
+    segment.is_holding, outcome.held_since = role.is_held, segment.held_since
+    outcome.fired_start = _stroke_span(hand, tick, tick, segment.n_steps)[0]
+
+
+@compiled
+def _follow_hold(hand: Hand, tick: float, score: float, outcome: Any) -> None:
+    """End a pose that is let go. A hold is complete once it is seen to have lasted."""
+    segment, rules, role = hand.segment, hand.rules, hand.roles[hand.segment.label]
+    ago_ms, is_let_go = rules.label_delay_steps * rules.step_ms, False
+    if role.is_pose:
+        n_ticks, is_let_go = follow_pose(segment.postures)
+        ago_ms = n_ticks * rules.tick_ms
+    if is_let_go:
+        at = max(segment.opened_at, segment.n_steps - int(ago_ms / rules.step_ms + 0.5))
+        end_gesture(segment, tick - ago_ms, at, outcome)
+    elif role.hold_ms and not segment.is_held_out and score > rules.release_score:
+        segment.is_held_out = tick - ago_ms - segment.held_since >= role.hold_ms
+        outcome.is_held_out = segment.is_held_out
+        outcome.is_notable |= segment.is_held_out
+
+
+@compiled
+def _is_resumed(hand: Hand, scores: Array) -> bool:
+    """Whoever wavers before a hold is complete should not have to let go, and begin again."""
+    segment, rules, role = hand.segment, hand.rules, hand.roles[hand.segment.label]
+    if not (role.hold_ms > 0 and segment.is_holding and segment.has_ended):
+        return False
+    still_ms = ticks_still(segment.postures) * rules.tick_ms
+    have_scores_caught_up = still_ms > (rules.label_delay_steps + 1) * rules.step_ms
+    return scores[segment.label] > role.floor and have_scores_caught_up
 
 
 @compiled
@@ -216,7 +274,8 @@ def _close(hand: Hand, tick: float, end: float, at: int, outcome: Any) -> None:
     segment = hand.segment
     if segment.phase == FIRED:
         segment.start, end = _stroke_span(hand, tick, end, at)
-    close_segment(segment, end, at, outcome)
+    end_gesture(segment, end, at, outcome)
+    segment.phase = CLOSED
 
 
 @compiled
@@ -352,7 +411,7 @@ def _label_with_enough_evidence(hand: Hand, tick: float, scores: Array, barred: 
             margin = scores[label] - roles[label].late_floor
             if margin > 0 and not roles[label].is_held:
                 _vote(hand.segment, tick, label, scores[label], margin)
-            evidence[label] = max(0.0, evidence[label] + scores[label] - rules.floor)
+            evidence[label] = max(0.0, evidence[label] + scores[label] - roles[label].floor)
             is_ahead = best == NO_GESTURE or scores[label] > scores[best]
             if evidence[label] > roles[label].enough and is_ahead:
                 best = label
@@ -365,7 +424,7 @@ def _steady_label(hand: Hand, scores: Array, barred: int) -> int:
     segment, rules, likely = hand.segment, hand.rules, NO_GESTURE
     for label in range(1, len(scores)):
         is_eligible = hand.roles[label].is_held and hand.roles[label].is_listed and label != barred
-        if is_eligible and scores[label] > rules.steady_score:
+        if is_eligible and scores[label] > hand.roles[label].steady_score:
             likely = label
     segment.n_steady = segment.n_steady + 1 if likely == segment.steady else 1
     segment.steady = likely

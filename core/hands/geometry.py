@@ -26,8 +26,20 @@ def palm_length(joints: Array) -> float:
 @compiled
 def hand_length(joints: Array) -> float:
     """From the wrist to the middle fingertip, along the bones."""
-    total = distance(joints[WRIST], joints[_MIDDLE_KNUCKLE])
-    for joint in range(_MIDDLE_KNUCKLE, _MIDDLE_KNUCKLE + 3):
+    return _finger_length(joints, _MIDDLE_KNUCKLE)
+
+
+@compiled
+def finger_reach(joints: Array, finger: int) -> float:
+    """One of `shapes.reaches`: about 1 for a straight finger, and 0.4 for one in a fist."""
+    knuckle = _INDEX_KNUCKLE + 4 * finger
+    return distance(joints[WRIST], joints[knuckle + 3]) / _finger_length(joints, knuckle)
+
+
+@compiled
+def _finger_length(joints: Array, knuckle: int) -> float:
+    total = distance(joints[WRIST], joints[knuckle]) + 1e-30
+    for joint in range(knuckle, knuckle + 3):
         total += distance(joints[joint], joints[joint + 1])
     return total
 
@@ -57,16 +69,32 @@ def is_tracked(joints: Array) -> bool:
 def rightness(joints: Array) -> float:
     """Positive for a right hand: fingertips curl to the palm's side of the knuckles' plane."""
     total = 0.0
+    for tip in TIPS:
+        total += _along_normal(joints, tip)[0]
+    return total / palm_length(joints) ** 3
+
+
+@compiled
+def height_over_palm(joints: Array, joint: int) -> float:
+    """On either side of its plane."""
+    product, squared = _along_normal(joints, joint)
+    return abs(product) / math.sqrt(squared + 1e-60)
+
+
+@compiled
+def _along_normal(joints: Array, joint: int) -> tuple[float, float]:
+    """The product of the palm's normal with a joint's place from the wrist, and with itself."""
+    product = squared = 0.0
     for x in range(3):
         y, z = (x + 1) % 3, (x + 2) % 3
         index_y = joints[_INDEX_KNUCKLE, y] - joints[WRIST, y]
         index_z = joints[_INDEX_KNUCKLE, z] - joints[WRIST, z]
         pinky_y = joints[_PINKY_KNUCKLE, y] - joints[WRIST, y]
         pinky_z = joints[_PINKY_KNUCKLE, z] - joints[WRIST, z]
-        normal = index_y * pinky_z - index_z * pinky_y
-        for tip in TIPS:
-            total += normal * (joints[tip, x] - joints[WRIST, x])
-    return total / palm_length(joints) ** 3
+        normal = float(index_y * pinky_z - index_z * pinky_y)
+        product += normal * (joints[joint, x] - joints[WRIST, x])
+        squared += normal * normal
+    return product, squared
 
 
 @compiled

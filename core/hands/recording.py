@@ -1,6 +1,6 @@
 """A finished sequence of frames from one source."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -21,6 +21,8 @@ class Recording:
     n_frames: int
     # The rate that the user gave, if the times were made from one.
     fps: float | None = field(default=None, compare=False)
+    # A file's `start` and `configure` messages, each after the number of frames before it.
+    settings: Sequence[tuple[int, Mapping[str, Any]]] = field(default=(), compare=False)
 
     @classmethod
     def from_frames(cls, source: Source, frames: Iterable[Any]) -> Self:
@@ -56,6 +58,13 @@ class Recording:
             end = start + HEADER.size + hand_size * HEADER.unpack_from(self.packed, start)[1]
             yield self.packed[start:end]
             start = end
+
+    def parts(self, firsts: Sequence[int]) -> Iterator[Self]:
+        """From each of the rising frame numbers `firsts`, which begin with 0, up to the next."""
+        frames = list(self.packed_frames()) if len(firsts) > 1 else None
+        for first, stop in zip(firsts, [*firsts[1:], self.n_frames], strict=True):
+            packed = b"".join(frames[first:stop]) if frames else self.packed
+            yield replace(self, packed=packed, n_frames=stop - first, settings=())
 
     def times_ms(self) -> Array:
         return np.array([HEADER.unpack_from(frame)[0] for frame in self.packed_frames()])

@@ -44,8 +44,9 @@ from handcue.hands.joints import N_JOINTS
 from handcue.hands.layouts import LAYOUTS, Source
 from handcue.hands.recording import Recording
 
-# A step's kinds. The first two come with joints.
-FIRST_STEP, NEXT_STEP, HAND_GONE, FAULT = range(4)
+# A step's kinds. The first two come with joints, and the first three are for the networks. A stream
+# that is watched also gets the last two: each hand in each frame, with those joints, and its loss.
+FIRST_STEP, NEXT_STEP, HAND_GONE, FAULT, HAND_SEEN, HAND_LOST = range(6)
 
 STEP = record(
     ("kind", "i4"),
@@ -54,6 +55,8 @@ STEP = record(
     ("side", "i4"),
     ("symptom", "i4"),  # of a `FAULT`: see `diagnosis.py`
     ("has_returned", "?"),  # for a first step: the hand was lost at this place a moment ago
+    ("is_end", "?"),  # for a hand that is gone or lost: the stream has ended
+    ("is_last", "?"),  # for a hand that is seen: no other in this frame follows
     ("t", "f8"),  # of the frame that caused this step
     ("tick", "f8"),  # the time of its newest tick; for a fault, of the last good frame
 )
@@ -62,6 +65,7 @@ _STREAM = record(
     ("n_frames", "i8"),
     ("n_skipped", "i8"),
     ("n_strays", "i8"),
+    ("is_watched", "?"),
     ("is_image", "?"),
     ("sources", "i4", (N_JOINTS, 2)),
     ("axes", "f8", (3, 3)),
@@ -82,7 +86,7 @@ class Tracker:
         self._clocks = np.zeros(0, CLOCK)
         self._tracks = np.zeros(0, TRACK)
         self._ticks = np.zeros((0, hop + 1, N_JOINTS, 3), np.float32)
-        most_per_frame = MAX_HANDS * (int((BRIDGE_MS + DOUBT_MS) / self._tick_ms / hop) + 3) + 2
+        most_per_frame = MAX_HANDS * (int((BRIDGE_MS + DOUBT_MS) / self._tick_ms / hop) + 6) + 2
         self._steps = np.zeros(_BLOCK + most_per_frame, STEP)
         self._joints = np.zeros((len(self._steps), *self._ticks.shape[1:]), np.float32)
 
@@ -95,13 +99,16 @@ class Tracker:
 
     def reset(self, stream: int, source: Source) -> None:
         layout = LAYOUTS[source.layout]
-        counts, pairs = (0, 0, 0), layout.source_pairs
+        counts, pairs = (0, 0, 0, False), layout.source_pairs
         self.streams[stream] = (layout.n_joints, *counts, layout.is_image, pairs, source.axes)
         self.diagnoses[stream] = 0
         self.diagnoses["t"][stream] = np.nan
         self._clocks[stream] = NEW_CLOCK
         tracks = self._tracks[stream * MAX_HANDS : (stream + 1) * MAX_HANDS]
         tracks["is_live"], tracks["t"] = False, -np.inf
+
+    def watch(self, stream: int, is_watched: bool) -> None:
+        self.streams[stream].is_watched = is_watched
 
     def check(self, stream: int, recording: Recording) -> None:
         """Raise `InputError` if the `recording` that a stream has had could not be used."""
@@ -204,12 +211,13 @@ def _follow(
                     track, row, still, last_t, until, tick_ms, ticks[row], steps, step_joints, n
                 )
             if track.is_live and (verdict == JUMPED or is_lost(track, t)):
-                n = _drop(track, row, last_t if verdict == JUMPED else t, steps, n)
+                lost_at = last_t if verdict == JUMPED else t
+                n = _lose(track, row, lost_at, is_end, stream.is_watched, steps, n)
         if is_end:
             continue
         stream.n_frames += 1
 
-        n = _assign(hands, tracks, first, t, ticks, steps, n)
+        n = _assign(hands, tracks, first, t, stream.is_watched, ticks, steps, n)
         for slot in range(MAX_HANDS):
             for index in range(n_hands):
                 if hands[index].slot == slot:
@@ -218,12 +226,21 @@ def _follow(
                     n = _resample(
                         track, row, seen, t, t, tick_ms, ticks[row], steps, step_joints, n
                     )
+        if stream.is_watched:
+            n = _show(tracks, first, t, steps, step_joints, n)
     return at, n_frames, int(n)
 
 
 @compiled
 def _assign(
-    hands: Array, tracks: Array, first: int, t: float, ticks: Array, steps: Array, n: Any
+    hands: Array,
+    tracks: Array,
+    first: int,
+    t: float,
+    is_watched: bool,
+    ticks: Array,
+    steps: Array,
+    n: Any,
 ) -> Any:
     """Give each hand a live track, unless it is set aside. `first` is the row of `tracks[0]`."""
     match_hands(hands, tracks, t)
@@ -244,7 +261,7 @@ def _assign(
             continue
         slot = hands[index].slot = spare_slot(hands, tracks, t)
         if tracks[slot].is_live:
-            n = _drop(tracks[slot], first + slot, t, steps, n)
+            n = _lose(tracks[slot], first + slot, t, False, is_watched, steps, n)
         _begin(tracks, hands[index], t, ticks[first + slot])
     return n
 
@@ -291,7 +308,9 @@ def _begin(tracks: Array, hand: Any, t: float, ticks: Array) -> None:
 def _describe(track: Any, row: int, kind: int, t: float, tick: float, step: Any) -> None:
     step.kind, step.track, step.t, step.tick = kind, row, t, tick
     step.hand = track.id if track.id >= 0 else track.number
-    step.side = track.side if track.side else 1 + (track.rightness >= 0)
+    verdict = rightness(track.joints) if track.is_fresh and not track.rightness else track.rightness
+    step.side = track.side if track.side else 1 + (verdict >= 0)
+    step.is_end = step.is_last = False
     step.has_returned = track.has_returned and kind == FIRST_STEP
 
 
@@ -305,6 +324,33 @@ def _drop(track: Any, row: int, t: float, steps: Array, n: Any) -> Any:
         return n
     _describe(track, row, HAND_GONE, t, min(track.t, t), steps[n])
     return n + 1
+
+
+@compiled
+def _lose(
+    track: Any, row: int, t: float, is_end: bool, is_watched: bool, steps: Array, n: Any
+) -> Any:
+    """As `_drop`, for a hand that does not go on in a new track."""
+    first, n = n, _drop(track, row, t, steps, n)
+    if is_watched:
+        _describe(track, row, HAND_LOST, t, t, steps[n])
+        n += 1
+    for at in range(first, n):
+        steps[at].is_end = is_end
+    return n
+
+
+@compiled
+def _show(tracks: Array, first: int, t: float, steps: Array, step_joints: Array, n: Any) -> Any:
+    n_before = n
+    for slot in range(MAX_HANDS):
+        if tracks[slot].is_live and not tracks[slot].n_missed:
+            _describe(tracks[slot], first + slot, HAND_SEEN, t, t, steps[n])
+            _copy(tracks[slot].joints, step_joints[n, 0])
+            n += 1
+    if n > n_before:
+        steps[n - 1].is_last = True
+    return n
 
 
 @compiled

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,6 @@ _LEAP_ADVICE = (
     "leap if the sensor lay on the desk, leap-hmd if it was worn, or leap-screentop if it was "
     "above a screen: a Leap recording does not say"
 )
-_NOT_FRAMES = ("configure", "end")
 _FIRST_LINE = re.compile(r"\s*([^\r\n]*)\s*")
 
 
@@ -43,7 +43,7 @@ def _parsed_line(number: int, line: str) -> Any:
 
 def _from_messages(lines: Mapping[int, str], options: ReadOptions) -> Recording:
     """Line by line, so that only one frame is ever held as Python objects."""
-    packer, packed = None, []
+    packer, packed, settings = None, list[bytes](), []
     for number, line in lines.items():
         with blaming(f"line {number}"):
             message = parse_json(line)
@@ -52,22 +52,30 @@ def _from_messages(lines: Mapping[int, str], options: ReadOptions) -> Recording:
                 source = options.source(message if kind == "start" else {}, _advice(message))
                 packer = FramePacker(source)
                 if kind == "start":
+                    settings.append((0, message))
                     continue
-            if kind not in _NOT_FRAMES and (frame := packer.pack(message)):
+            if kind == "configure":
+                settings.append((len(packed), message))
+            elif kind != "end" and (frame := packer.pack(message)):
                 packed.append(frame)
     check_length(len(packed))
-    return Recording(source, b"".join(packed), len(packed))
+    return Recording(source, b"".join(packed), len(packed), settings=settings)
 
 
 def _from_document(document: Any, options: ReadOptions) -> Recording:
     body = document if isinstance(document, dict) else {"frames": document}
-    frames = body.get("frames")
+    frames, changes = body.get("frames"), []
     if not isinstance(frames, list):
         frames = [body] if "hands" in body else body.get("data")
     if body.get("type") == "start" or is_notice(body):
         frames = frames or []
     elif isinstance(frames, list) and frames and _kind(frames[0]) == "start":
-        body, frames = frames[0], [one for one in frames[1:] if _kind(one) not in _NOT_FRAMES]
+        body, messages, frames = frames[0], frames[1:], []
+        for message in messages:
+            if _kind(message) == "configure":
+                changes.append((len(frames), message))
+            elif _kind(message) != "end" and not is_notice(message):
+                frames.append(message)
     if not isinstance(frames, list):
         raise unreadable("JSON must be a list of frames, or an object with a list `frames`.")
     check_length(len(frames))
@@ -81,10 +89,12 @@ def _from_document(document: Any, options: ReadOptions) -> Recording:
                 "An array must be frames × joints × 3 numbers, with no gaps. Where the hand is "
                 "lost, fill its joints with null."
             ) from None
-        return from_array(values, options, body)
-    recording = Recording.from_frames(options.source(body, _advice(frames[0])), frames)
+        recording = from_array(values, options, body)
+    else:
+        recording = Recording.from_frames(options.source(body, _advice(frames[0])), frames)
     check_length(recording.n_frames)
-    return recording
+    start = {name: value for name, value in body.items() if name not in ("frames", "data")}
+    return replace(recording, settings=[(0, start), *changes])
 
 
 def _from_playback(rows: list[Any]) -> list[dict[str, Any]]:

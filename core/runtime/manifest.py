@@ -5,6 +5,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from handcue.labels import PAIRED
+
 FORMAT_VERSION = 2
 
 
@@ -38,6 +40,7 @@ class Thresholds(_Frozen):
 
     release_score: float = Field(0.3, description="Below this, the last gesture is not seen.")
     release_ms: float = Field(400, description="Unseen for this long, a held one has been let go.")
+    hold_margin_ms: float = Field(80, description="A hold counts from so long after its start.")
     warm_up_ms: float = Field(600, description="More time for a hand that has returned.")
     stroke_travel: float = Field(0.3, description="Hand lengths that make a straight stroke.")
     stroke_margin_steps: int = Field(2, description="What a swipe's span keeps around its stroke.")
@@ -116,6 +119,16 @@ class Manifest(_Frozen):
     @property
     def usual_labels(self) -> tuple[str, ...]:
         return tuple(label for label in self.labels if label not in self.on_request)
+
+    @property
+    def paired(self) -> tuple[str, ...]:
+        """The two-handed labels that can be made of its swipes."""
+        has_swipes = self.stream and {"swipe_left", "swipe_right"} <= {*self.labels}
+        return tuple(label for label in PAIRED if has_swipes and label not in self.labels)
+
+    @property
+    def every_label(self) -> tuple[str, ...]:
+        return self.labels + self.paired
 
     @property
     def graph_names(self) -> list[str]:

@@ -71,7 +71,7 @@ def perform(
         actor.act(_gesture(item))
         actor.relax(resting_posture(actor))
         actor.wait(REST_SECONDS)
-    return _film(actor, actor.time, fps, jitter)
+    return film(actor, actor.time, fps, jitter)
 
 
 def improvise(
@@ -104,7 +104,7 @@ def improvise(
         if not (gestures and rng.random() < 0.65 and _gesticulate(actor, gestures, seconds)):
             name = pick(rng, list(activities))
             activities[name](actor, log_uniform(rng, 1, 14 if name in STILL else 6))
-    return _film(actor, leave(actor) if is_busy else seconds, fps, jitter)
+    return film(actor, leave(actor) if is_busy else seconds, fps, jitter)
 
 
 def page(rng: Seed, seconds: float, gestures: Sequence[Gesture], fps: float = 20) -> Take:
@@ -114,7 +114,7 @@ def page(rng: Seed, seconds: float, gestures: Sequence[Gesture], fps: float = 20
     while actor.time < seconds:
         actor.page(pick(rng, gestures), int(rng.integers(3, 8)), int(rng.integers(2**31)))
         actor.wait(log_uniform(rng, 0.3, 1.5))
-    return _film(actor, actor.time, fps, JITTER)
+    return film(actor, actor.time, fps, JITTER)
 
 
 def _gesture(item: str | Gesture) -> Gesture:
@@ -145,7 +145,7 @@ def _gesticulate(actor: Actor, gestures: Sequence[Gesture], deadline: float) -> 
     return True
 
 
-def _film(actor: Actor, seconds: float, fps: float, jitter: float) -> Take:
+def film(actor: Actor, seconds: float, fps: float, jitter: float) -> Take:
     if not 0 < fps < np.inf:
         raise InputError("bad_option", f"fps must be above 0, not {fps}")
     if not 0 <= jitter < np.inf:

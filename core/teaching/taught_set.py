@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from handcue.detector.options import DetectorOptions
+from handcue.detector.options import DetectorOptions, among
 from handcue.detector.taught import TaughtHead
+from handcue.detector.vocabulary import Listening, Vocabulary
 from handcue.runtime.bundle import Bundle
 from handcue.teaching.curriculum import Curriculum
 from handcue.teaching.example import Example, teachable
@@ -11,7 +12,7 @@ from handcue.teaching.example import Example, teachable
 
 def shipped_labels(bundle: Bundle, labels: Sequence[str]) -> list[str]:
     """In the bundle's order. One that it lacks raises `InputError`."""
-    return DetectorOptions(only=tuple(labels)).among(bundle.manifest.labels) if labels else []
+    return among(labels, bundle.manifest.every_label)
 
 
 class TaughtSet:
@@ -35,11 +36,16 @@ class TaughtSet:
         self.head = head or (Curriculum(bundle, examples).head() if examples else None)
         own = self.head.labels if self.head else ()
         self.include = tuple(label for label in known if label not in own)
-        self.labels = (*own, *self.include)
+        self.vocabulary = Vocabulary.of_set(bundle.manifest, self.head, self.include)
+        self.labels = self.vocabulary.usual
 
 
-def listened_for(bundle: Bundle, options: DetectorOptions, taught: TaughtSet | None) -> list[str]:
-    """Among the bundle's labels, or else among those of a `taught` set."""
-    if taught:
-        return options.among(taught.labels)
-    return options.among(bundle.manifest.labels, bundle.manifest.on_request)
+def vocabulary_of(bundle: Bundle, taught: TaughtSet | None) -> Vocabulary:
+    return taught.vocabulary if taught else Vocabulary.of_bundle(bundle.manifest)
+
+
+def listened_for(bundle: Bundle, options: DetectorOptions, taught: TaughtSet | None) -> Listening:
+    """Among the bundle's labels or a `taught` set's. One that it lacks raises `InputError`."""
+    vocabulary = vocabulary_of(bundle, taught)
+    vocabulary.check(options)
+    return vocabulary.listening(options)

@@ -9,7 +9,8 @@ from handcue.errors import InputError
 from handcue.server.settings import Settings
 
 SUBPROTOCOL = "handcue"
-_KEY_SUBPROTOCOL = "bearer."
+# The second is for a key with characters that a subprotocol cannot hold.
+_KEY_SUBPROTOCOL, _HEX_KEY_SUBPROTOCOL = "bearer.", re.compile(r"bearer-hex\.((?:[0-9a-f]{2})+)")
 _RECOGNISING = re.compile(r"(GET /v1/(stream|sets(/[^/]+)?)|POST /v1/(classify|detect))/?")
 
 
@@ -34,6 +35,8 @@ def _key_in(call: HTTPConnection) -> str:
     for offer in call.scope.get("subprotocols", ()):
         if offer.startswith(_KEY_SUBPROTOCOL):
             return offer.removeprefix(_KEY_SUBPROTOCOL)
+        if encoded := _HEX_KEY_SUBPROTOCOL.fullmatch(offer):
+            return bytes.fromhex(encoded[1]).decode(errors="replace")
     scheme, _, key = call.headers.get("authorization", "").partition(" ")
     return key.strip() if scheme.lower() == "bearer" else ""
 

@@ -9,6 +9,8 @@ from tempfile import TemporaryDirectory
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
 
+from handcue.detector.events import EVENT_TYPES
+
 _FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 
 
@@ -28,9 +30,7 @@ class Metrics:
             "handcue_refused_streams", "Streams refused for want of room.", registry=registry
         )
         events = Counter("handcue_events", "Events detected.", ["type"], registry=registry)
-        self.events = {
-            kind: events.labels(kind) for kind in ("gesture", "gesture_end", "step", "error")
-        }
+        self.events = {kind: events.labels(kind) for kind in EVENT_TYPES}
         self.batch_size = Histogram(
             "handcue_batch_size",
             "Frames in a batch.",

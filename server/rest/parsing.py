@@ -13,7 +13,8 @@ from anyio import CapacityLimiter, to_process, to_thread
 from handcue.errors import InputError, validated
 from handcue.hands.frames import parse_json
 from handcue.hands.recording import Recording
-from handcue.server.messages import ExamplesBody, RecordingBody, Selection
+from handcue.selection import Selection
+from handcue.server.messages import ExamplesBody, OfflineSelection, RecordingBody
 from handcue.server.rest.upload import Upload
 
 Parsed = TypeVar("Parsed")
@@ -53,7 +54,7 @@ def fields_of(text: bytes, needed: str) -> dict[str, Any]:
 
 def selection_and_recording(body: Upload | bytes) -> tuple[Selection, Recording]:
     if isinstance(body, Upload):
-        selection, recording = body.options(Selection), body.recording()
+        selection, recording = body.options(OfflineSelection), body.recording()
         _check_length(recording.n_frames)
         return selection, recording
     fields = validated(RecordingBody, fields_of(body, "`layout` and `frames`"))

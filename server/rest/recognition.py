@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Annotated, TypeVar
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Path, Request
+from fastapi import APIRouter, Path, Query, Request
 
 from handcue.classification import Classification, classify
 from handcue.detector.options import DetectorOptions
@@ -14,6 +14,7 @@ from handcue.runtime.bundle import Bundle
 from handcue.server.messages import (
     BundleInfo,
     Detections,
+    Names,
     SetList,
     TaughtSetInfo,
 )
@@ -70,5 +71,14 @@ def rest_router(sets: Sets, parser: Parser) -> APIRouter:
     def show_set(name: Annotated[str, Path(examples=["default"])]) -> TaughtSetInfo | BundleInfo:
         """One set and its labels; for a taught one, its examples' ids too."""
         return sets.info(name)
+
+    @router.get("/check", tags=["teaching"])
+    def check_names(
+        set: Annotated[str, Query(examples=["mine"])],
+        label: Annotated[str, Query(examples=["flick"])],
+    ) -> Names:
+        """Refuses as teaching one more example would, so that nobody records it in vain."""
+        set, label = sets.library.check(set, label)
+        return Names(set=set, label=label)
 
     return router

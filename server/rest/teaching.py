@@ -17,7 +17,7 @@ from handcue.library import Taught
 from handcue.server.messages import HandTrack, SetBody, TaughtSetInfo
 from handcue.server.rest.openapi import FAULTS, TAKES_EXAMPLES, TAKES_SET, TAKES_SET_FILE
 from handcue.server.rest.parsing import Parser, examples_in, fields_of
-from handcue.server.rest.upload import upload_in
+from handcue.server.rest.upload import file_in, upload_in
 from handcue.server.sets import Sets
 from handcue.teaching.example import Example, teachable
 
@@ -84,7 +84,7 @@ def teaching_router(sets: Sets, parser: Parser) -> APIRouter:
     @router.post("/{name}/import", openapi_extra=TAKES_SET_FILE)
     async def import_set(name: Name, request: Request, replace: bool = False) -> TaughtSetInfo:
         """Make a set from an exported file. One that exists is kept, unless `replace` is true."""
-        text = await request.body()
+        text = await file_in(request, await request.body())
         return await off_the_loop(lambda: sets.info_on(library.import_(name, text, replace)))
 
     @router.get(_EXAMPLE)

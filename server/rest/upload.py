@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
+from handcue.detector.options import DetectorOptions, from_text
 from handcue.errors import InputError, validated
 from handcue.hands.layouts import LAYOUTS, Source
 from handcue.hands.recording import Recording
@@ -39,7 +40,13 @@ SELECTION_FIELDS = {
     "gestures": {"type": "string", "description": "The set to listen for."},
     "only": {"type": "string", "description": "The labels to report, with commas between."},
     "also": {"type": "string", "description": "Labels on request, with commas between."},
-    "sensitivity": {"type": "number", "minimum": 0, "maximum": 1},
+    "sensitivity": {
+        "type": "string",
+        "description": "From 0 to 1; or by label, as ok=0.7.",
+    },
+    "hold_ms": {"type": "string", "description": "Milliseconds; or by label, as ok=1000."},
+    "cooldown_ms": {"type": "number", "minimum": 0},
+    "engage": {"type": "string", "description": "The waking label, or the whole object as JSON."},
 }
 
 
@@ -98,7 +105,7 @@ class Upload:
 
 async def upload_in(request: Request, body: bytes) -> Upload | None:
     """The files that a request's `body` holds, or None if it is the call's own JSON."""
-    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    kind = _kind(request)
     if "layout" not in request.query_params and (
         kind == "application/json" or (kind in _UNDECLARED and not _TABLE_OR_NPY.match(body))
     ):
@@ -107,6 +114,20 @@ async def upload_in(request: Request, body: bytes) -> Upload | None:
     if kind == "multipart/form-data":
         return await _form(request, body, query)
     return Upload(_fields(query), [("The file", body)])
+
+
+async def file_in(request: Request, body: bytes) -> bytes:
+    """The one file of a form, or else the `body` itself."""
+    if _kind(request) != "multipart/form-data":
+        return body
+    files = (await _form(request, body, [])).files
+    if len(files) > 1:
+        raise InputError("bad_option", f"This call takes one file, not {len(files)}.")
+    return files[0][1]
+
+
+def _kind(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
 async def _form(request: Request, body: bytes, query: list[tuple[str, str]]) -> Upload:
@@ -135,8 +156,9 @@ def _fields(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
     for name, value in pairs:
         if not value:
             continue
-        if name in ("only", "also"):
-            fields.setdefault(name, []).extend(label.strip() for label in value.split(","))
+        if name in DetectorOptions.model_fields:
+            given, earlier = from_text(name, value), fields.get(name)
+            fields[name] = earlier + given if type(earlier) is type(given) is list else given
         elif name == "image_size":
             fields[name] = [side.strip() for side in re.split("[xX×,]", value.strip("[] "))]
         else:

@@ -74,7 +74,9 @@ class Connection:
         try:
             self._options = _as_start(_decode(received))
             await self._sets.prepare(self._options.gestures)
-            self._open(self._sets.latest(self._options.gestures), self._options)
+            gestures = self._sets.latest(self._options.gestures)
+            gestures.vocabulary.check(self._options)
+            self._open(gestures, self._options)
         except InputError as error:
             return Ending(status.WS_1008_POLICY_VIOLATION, fault_of(error))
         except StoreError as error:
@@ -115,14 +117,16 @@ class Connection:
             options, options, options.trace, gestures.taught, self._outbox.post
         )
 
+    def _listen(self, gestures: GestureSet, options: Start) -> None:
+        self._outbox.post(self._batcher.engine.listen(self._stream, options, gestures.taught))
+
     def _follow(self, name: str) -> None:
         """Take up a change to the stream's set."""
         if name != self._options.gestures:
             return
         gestures = self._sets.latest(name)
         if gestures.taught is not self._stream.taught:
-            listening = _narrowed(self._options, gestures)
-            self._batcher.engine.listen(self._stream, listening, gestures.taught)
+            self._listen(gestures, self._options)
             is_deleted = gestures.taught is self._sets.deleted
             cause: Any = "set_deleted" if is_deleted else "set_changed"
             self._outbox.post([Changed(labels=self._stream.labels, cause=cause)])
@@ -199,20 +203,19 @@ class Connection:
 
     async def _configure(self, request: Configure) -> None:
         """Applies from the next frame on. A refused request changes nothing."""
-        changes = request.model_dump(exclude={"type"}, exclude_unset=True)
-        if changes.get("gestures", self._options.gestures) != self._options.gestures:
-            changes = {"only": None, "also": ()} | changes
-        options = self._options.model_copy(update=changes)
+        options = self._options.changed(request)
+        is_new_set = options.gestures != self._options.gestures
         await self._sets.prepare(options.gestures)
         await self._batcher.settle()
         gestures = self._sets.latest(options.gestures)
         # Labels that were named earlier may have been deleted since. New ones must exist.
-        listening = _narrowed(options, gestures).model_copy(update=changes)
-        listening.among(gestures.labels)
-        if self._batchers[gestures.bundle] is self._batcher:
-            self._batcher.engine.listen(self._stream, listening, gestures.taught)
+        gestures.vocabulary.check(options if is_new_set else request)
+        if self._batchers[gestures.bundle] is not self._batcher:
+            await self._move(gestures, options)
         else:
-            await self._move(gestures, listening)
+            if is_new_set:
+                await self._finish()
+            self._listen(gestures, options)
         self._options = options
         self._outbox.post([Ready(labels=self._stream.labels)])
         self._follow(options.gestures)
@@ -222,7 +225,7 @@ class Connection:
         counts = await self._finish()
         self._batcher.close(self._stream)
         self._open(gestures, options)
-        self._stream.reporter.n_gestures = counts.pop("gestures")
+        self._stream.interaction.n_gestures = counts.pop("gestures")
         self._counts_in_earlier_sets = counts
 
     async def _finish(self) -> Counter[str]:
@@ -235,16 +238,6 @@ class Connection:
         counts = Counter(self._batcher.engine.summary(self._stream))
         counts.update(self._counts_in_earlier_sets)
         return counts
-
-
-def _narrowed(options: Start, gestures: GestureSet) -> Start:
-    """Without those labels of `only` and `also` that have been deleted, which may leave none."""
-    left = {
-        field: tuple(label for label in labels if label in gestures.labels)
-        for field, labels in (("only", options.only), ("also", options.also))
-        if labels
-    }
-    return options.model_copy(update=left)
 
 
 def _decode(received: Any) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from pydantic import Field, InstanceOf
 
-from handcue.detector.options import DetectorOptions
+from handcue.detector.options import among
 from handcue.errors import InputError, validated
 from handcue.hands.variation import Variation
 from handcue.labels import DIRECTIONS, HELD
@@ -66,7 +66,7 @@ def finetune_recipe(
     data: UserData, start: Start, changes: Mapping[str, Any] = {}, include: Sequence[str] = ()
 ) -> FinetuneRecipe:
     """`changes` are as for a named recipe, except for what the data and the start decide."""
-    kept = DetectorOptions(only=tuple(include)).among(start.labels) if include else []
+    kept = among(include, start.labels)
     kept = [label for label in kept if label not in data.labels]
     if unknown := [label for label in kept if label not in GESTURES]:
         raise InputError("unknown_label", f"Only shipped labels can be kept, not {unknown[0]!r}.")

@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from handcue.detector.options import DetectorOptions
 from handcue.detector.segment import CLOSED, FIRED, OPEN, OUTCOME
 from handcue.detector.segmenter import Hand, Observation, State, advance
+from handcue.detector.vocabulary import Vocabulary
 from handcue.hands.geometry import hand_length
 from handcue.hands.tracker import FIRST_STEP, HAND_GONE, NEXT_STEP, STEP
 from handcue.runtime.manifest import Manifest, StreamSpec, Thresholds
@@ -31,9 +33,11 @@ JOINTS = perform([]).joints[0].astype(np.float32)
 class Script:
     """Plays steps to one hand. `events` has (kind, label, the step's number)."""
 
-    def __init__(self, only=NAMES[1:], sensitivity=0.5, manifest=MANIFEST):
+    def __init__(self, only=NAMES[1:], sensitivity=0.5, manifest=MANIFEST, **options):
         state = State.empty(len(manifest.labels)).resized(1)
-        state.listen(0, manifest, None, only, sensitivity, trace=False)
+        options = DetectorOptions(only=only, sensitivity=sensitivity, **options)
+        listening = Vocabulary.of_bundle(manifest).listening(options)
+        state.listen(0, manifest, None, listening, trace=False)
         self.hand = Hand(*(part[0] for part in state))
         self.events, self.spans, self.head1_moves = [], [], []
         self.n_steps, self.x, self.kind, self.has_returned = 0, 0.0, FIRST_STEP, False

@@ -1,0 +1,1 @@
+"""Holding, pinching, pointing and waking, on real hands."""

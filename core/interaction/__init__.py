@@ -1,0 +1,1 @@
+"""What comes after the detector: waking, holding, pairs of hands, and each hand's readings."""

@@ -1,6 +1,7 @@
-/** The header: the connection's state, faults, and what to listen for. */
+/** The header: the connection's state, faults, the key, and what to listen for. */
 
-import { $, element } from "./dom.js";
+import { $, element, showEach } from "./dom.js";
+import { update, watch } from "./state.js";
 
 const CONNECTION = {
   connecting: "Connecting…",
@@ -8,49 +9,52 @@ const CONNECTION = {
   reconnecting: "The server is gone. Reconnecting…",
   closed: "The server refused the stream",
 };
+const DROP_REASONS = {
+  busy: "The server is full. Trying again…",
+  stopping: "The server is stopping. Reconnecting…",
+  store_unavailable: "The server cannot load this set. Trying again…",
+  idle: "The stream was idle. Reconnecting…",
+};
 
-export class Controls {
-  #set = $("#set");
-  #sensitivity = $("#sensitivity");
+watch(["connection", "dropReason", "isSilent"], ({ connection, dropReason, isSilent }) => {
+  const reason = connection === "reconnecting" && DROP_REASONS[dropReason];
+  $("#connection").dataset.state = isSilent ? "silent" : connection;
+  $("#connection").textContent = isSilent
+    ? "The server is not answering"
+    : reason || CONNECTION[connection];
+});
 
-  constructor(onChange) {
-    this.#sensitivity.oninput = () => {
-      $("#sensitivity-value").textContent = this.#sensitivity.valueAsNumber.toFixed(2);
-    };
-    this.#set.onchange = this.#sensitivity.onchange = () => onChange(this.options);
-  }
+watch(["fault"], ({ fault }) => Object.assign($("#fault"), { textContent: fault, hidden: !fault }));
 
-  get options() {
-    return { gestures: this.#set.value || "default", sensitivity: this.#sensitivity.valueAsNumber };
-  }
+watch(["keyRequest"], ({ keyRequest }) => {
+  $("#key-reason").textContent = keyRequest;
+  $("#key-form").hidden = !keyRequest;
+  if (keyRequest) $("#key").focus();
+});
 
-  choose(set) {
-    this.#set.value = set;
-    this.#set.onchange();
-  }
+watch(["sets", "gestures"], ({ sets, gestures }) => {
+  const offered = new Map((sets ?? [{ name: gestures, streams: true }]).map((x) => [x.name, x]));
+  showEach($("#set"), offered.keys(), (name) => {
+    const { streams } = offered.get(name);
+    const text = streams ? name : `${name} (clips only)`;
+    return element("option", { value: name, disabled: !streams }, text);
+  });
+  $("#set").value = gestures;
+});
 
-  /** Keeps the chosen set if it is still there, and otherwise goes back to `default`. */
-  showSets(sets) {
-    const { gestures } = this.options;
-    const choices = sets.map(({ name, streams }) =>
-      element(
-        "option",
-        { value: name, disabled: !streams },
-        streams ? name : `${name} (clips only)`,
-      ),
-    );
-    this.#set.replaceChildren(...choices);
-    const isOffered = sets.some(({ name, streams }) => streams && name === gestures);
-    this.#set.value = isOffered ? gestures : "default";
-  }
+watch(["sensitivity"], ({ sensitivity }) => {
+  $("#sensitivity").value = sensitivity;
+  showSensitivity();
+});
 
-  showConnection(state) {
-    $("#connection").dataset.state = state;
-    $("#connection").textContent = CONNECTION[state];
-    if (state === "ready") this.showFault("");
-  }
-
-  showFault(message) {
-    Object.assign($("#fault"), { textContent: message, hidden: !message });
-  }
+function showSensitivity() {
+  $("#sensitivity-value").textContent = $("#sensitivity").valueAsNumber.toFixed(2);
 }
+
+$("#set").onchange = ({ target }) => update({ gestures: target.value });
+$("#sensitivity").oninput = showSensitivity;
+$("#sensitivity").onchange = ({ target }) => update({ sensitivity: target.valueAsNumber });
+$("#key-form").onsubmit = (event) => {
+  event.preventDefault();
+  update({ key: $("#key").value.trim(), keyRequest: "", outcome: {} });
+};

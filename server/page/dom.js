@@ -8,6 +8,50 @@ export function element(tag, properties = {}, ...children) {
   return node;
 }
 
+const shownIn = new WeakMap();
+
+/**
+ * Gives `parent` one child for each key, and returns them by key. A child that stays is not touched,
+ * so it keeps the focus and its place on the screen.
+ */
+export function showEach(parent, keys, make) {
+  const before = shownIn.get(parent) ?? new Map();
+  const shown = new Map([...keys].map((key) => [key, before.get(key) ?? make(key)]));
+  for (const [key, child] of before) if (!shown.has(key)) child.remove();
+  [...shown.values()].forEach((child, index) => {
+    if (parent.children[index] !== child)
+      parent.insertBefore(child, parent.children[index] ?? null);
+  });
+  shownIn.set(parent, shown);
+  return shown;
+}
+
+export function download(blob, name) {
+  const href = URL.createObjectURL(blob);
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export function sleep(ms, signal) {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    signal?.addEventListener("abort", () => reject(signal.reason));
+    setTimeout(resolve, ms);
+  });
+}
+
+/** Tries `load` ever more patiently. Resolves with null if `node` goes, or the key is not enough. */
+export async function untilDone(load, node) {
+  for (let delayMs = 500; ; delayMs = Math.min(2 * delayMs, 8000)) {
+    try {
+      return await load();
+    } catch ({ code }) {
+      await sleep(delayMs);
+      if (!node.isConnected || code === "forbidden") return null;
+    }
+  }
+}
+
 /** Isolated, so that a right-to-left label does not reorder the text around it. */
 export const labelText = (label) => element("bdi", {}, label);
 

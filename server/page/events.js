@@ -20,7 +20,9 @@ export class EventLog {
     const messages = element("pre", {}, JSON.stringify(event));
     const row = element("li", {}, element("details", {}, summary, messages));
     row.style.setProperty("--colour", labelColour(label));
+    row.firstChild.ontoggle = ({ target }) => target.open && this.#reveal(row);
     this.#list.prepend(row);
+    this.#list.scrollTop = 0;
     this.#list.children[MAX_ROWS]?.remove();
     this.#underWay.set(id, { amounts, messages });
     // A new node is announced even when its text is the same as the last.
@@ -40,6 +42,12 @@ export class EventLog {
       `turn ${Math.round(turn)}°`,
     ].join(" · ");
     messages.append(`\n${JSON.stringify(event)}`);
+  }
+
+  /** Within the list, so that the page itself stays where it is. */
+  #reveal(row) {
+    const [list, own] = [this.#list, row].map((node) => node.getBoundingClientRect());
+    this.#list.scrollTop += Math.min(own.top - list.top, Math.max(0, own.bottom - list.bottom));
   }
 
   /** The stream is gone, and no `gesture_end` will come. */

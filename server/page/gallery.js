@@ -1,7 +1,7 @@
 /** A card for each label, on which the synthetic hand shows how to make it. */
 
 import { fetchExampleTake, fetchTake } from "./api.js";
-import { $, blank, element, labelColour, labelText } from "./dom.js";
+import { $, blank, element, labelColour, labelText, showEach, untilDone } from "./dom.js";
 import { HINTS } from "./hints.js";
 import { drawTake } from "./skeleton.js";
 
@@ -26,26 +26,16 @@ export class Gallery {
     setInterval(() => document.hidden || this.#cards.forEach(draw), REDRAW_MS);
   }
 
-  /** A label that `set` has been taught is shown by its newest example. */
-  async show(labels, set) {
-    const taught = new Map(Object.entries(set?.examples ?? {}));
+  /** A label that has been `taught` in the `set` is shown by its newest example. */
+  show(labels, set, taught) {
     this.#cards = new Map(
       labels.map((label) => [label, this.#cards.get(label) ?? this.#card(label)]),
     );
-    const items = [...this.#cards.values()].map(({ item }) => item);
-    $("#gallery").replaceChildren(...items);
+    showEach($("#gallery"), labels, (label) => this.#cards.get(label).item);
     this.#watcher.disconnect();
-    for (const { button } of this.#cards.values()) this.#watcher.observe(button);
     for (const [label, card] of this.#cards) {
-      const id = taught.get(label)?.at(-1);
-      // The example may be deleted meanwhile; another `ready` then follows.
-      card.take = await (id
-        ? fetchExampleTake(set.name, label, id).catch(() => null)
-        : fetchTake(label));
-      card.drawn = null;
-      card.button.disabled = !card.take;
-      const hint = id ? "Taught" : (HINTS.get(label) ?? "");
-      card.hint.textContent = card.take ? hint : "No animation";
+      this.#watcher.observe(card.button);
+      load(card, set, label, taught.get(label)?.at(-1) ?? null);
     }
   }
 
@@ -72,6 +62,18 @@ export class Gallery {
     button.style.setProperty("--colour", labelColour(label));
     return card;
   }
+}
+
+async function load(card, set, label, id) {
+  if (card.take && card.id === id) return;
+  card.id = id;
+  const fetchIt = () =>
+    card.id === id && (id ? fetchExampleTake(set, label, id) : fetchTake(label));
+  const take = await untilDone(fetchIt, card.item);
+  if (card.id !== id) return;
+  Object.assign(card, { take, drawn: null });
+  card.button.disabled = !take;
+  card.hint.textContent = !take ? "No animation" : id ? "Taught" : (HINTS.get(label) ?? "");
 }
 
 function draw(card) {

@@ -11,7 +11,10 @@
 const OPEN = 1;
 const NORMAL_CLOSE = 1000;
 const REFUSED = 1008;
-const CONFIGURABLE = ["gestures", "only", "also", "sensitivity"];
+const CONFIGURABLE = [
+  ...["gestures", "only", "also", "sensitivity"],
+  ...["hold_ms", "cooldown_ms", "engage", "updates"],
+];
 const SIDES = [null, "left", "right"];
 // The layouts that do not have 21 joints.
 const N_JOINTS = { shrec21: 20, realsense: 22, webxr: 25, openxr: 26, mrtk: 26, mrtk3: 26 };
@@ -21,9 +24,12 @@ export class Handcue {
   state = "idle";
   /** The labels listened for, as of the last `ready`. */
   labels = [];
+  /** The `engaged` event of the hand that has woken the stream, or null. */
+  engaged = null;
+  /** The server's API key, for the next connection. */
+  key;
 
   #url;
-  #protocols;
   #WebSocket;
   #delays;
   #listeners = new Map();
@@ -32,6 +38,7 @@ export class Handcue {
   #accepted = null;
   #unanswered = [];
   #failures = 0;
+  #sentAt = 0;
   #timer;
   #ending = null;
 
@@ -51,14 +58,15 @@ export class Handcue {
       throw new TypeError("No WebSocket here. Use Node 22, or pass { WebSocket } from `ws`.");
     }
     this.#url = streamUrl(url);
-    this.#protocols = key ? ["handcue", `bearer.${key}`] : [];
+    this.key = key;
     this.#WebSocket = WebSocket;
     this.#delays = { minDelayMs, maxDelayMs };
   }
 
   /**
-   * Calls `listener` with each message of a type: `ready`, `gesture`, `gesture_end`, `step`,
-   * `error` or `summary`. The type `state` gives `{ state }` whenever that changes.
+   * Calls `listener` with each message of a type: `ready`, `gesture`, `gesture_end`, `engaged`,
+   * `disengaged`, `hand`, `pair`, `step`, `error` or `summary`. The type `state` gives `{ state }`
+   * whenever that changes.
    */
   on(type, listener) {
     if (!this.#listeners.has(type)) this.#listeners.set(type, new Set());
@@ -92,6 +100,8 @@ export class Handcue {
    * whenever it drops. A `start` that the server refuses gives an `error` and is not retried.
    */
   start(options) {
+    // A stream that is ending closes by itself, after its last events.
+    if (this.#ending) this.#socket = this.engaged = null;
     this.#disconnect();
     this.#options = { ...options };
     this.#failures = 0;
@@ -103,11 +113,12 @@ export class Handcue {
   /** Sends a frame. With no connection it is dropped, as it would be stale, and false returned. */
   send(frame) {
     if (this.#socket?.readyState !== OPEN || this.#ending) return false;
-    this.#socket.send(packed(frame, N_JOINTS[this.#options.layout] ?? 21) ?? JSON.stringify(frame));
+    this.#socket.send(packed(frame, N_JOINTS[this.#options.layout] ?? 21) ?? asJson(frame));
+    this.#sentAt = frame?.t ?? this.#sentAt;
     return true;
   }
 
-  /** Changes `gestures`, `only`, `also` or `sensitivity`, here and in later connections. */
+  /** Changes the set or the options, here and in later connections. */
   configure(changes) {
     if (!this.#options) throw new Error("Call start() before configure().");
     const fixed = Object.keys(changes).find((name) => !CONFIGURABLE.includes(name));
@@ -120,8 +131,17 @@ export class Handcue {
   /** Ends the gesture under way and closes. Resolves with the `summary`, or null if none came. */
   end() {
     if (this.#ending) return this.#ending;
-    if (!this.send({ type: "end" })) this.close();
-    this.#ending = this.next("summary").catch(() => null);
+    const socket = this.#socket;
+    if (!this.send({ type: "end" })) return Promise.resolve(this.close() ?? null);
+    this.#ending = new Promise((resolve) => {
+      socket.onmessage = ({ data }) => {
+        const message = JSON.parse(data);
+        if (socket === this.#socket) this.#receive(message);
+        else if (socket.readyState === OPEN) this.#emit(message);
+        if (message.type === "summary") resolve(message);
+      };
+      socket.addEventListener("close", () => resolve(null));
+    });
     return this.#ending;
   }
 
@@ -132,7 +152,7 @@ export class Handcue {
   }
 
   #connect() {
-    const socket = (this.#socket = new this.#WebSocket(this.#url, this.#protocols));
+    const socket = (this.#socket = new this.#WebSocket(this.#url, protocols(this.key)));
     socket.onopen = () => {
       this.#accepted = this.#options;
       this.#unanswered = [{}];
@@ -148,6 +168,13 @@ export class Handcue {
     const socket = this.#socket;
     this.#socket = this.#ending = null;
     socket?.close(NORMAL_CLOSE);
+    this.#disengage();
+  }
+
+  /** The server cannot say that a lost stream has gone to sleep. */
+  #disengage() {
+    if (!this.engaged) return;
+    this.#receive({ ...this.engaged, type: "disengaged", reason: "stream", t: this.#sentAt });
   }
 
   #receive(message) {
@@ -162,6 +189,8 @@ export class Handcue {
       // Kept, a refused change would make the next connection's `start` fail for good.
       this.#unanswered.shift();
       this.#options = this.#unanswered.reduce(configured, this.#accepted);
+    } else if (message.type === "engaged" || message.type === "disengaged") {
+      this.engaged = message.type === "engaged" ? message : null;
     }
     this.#emit(message);
   }
@@ -169,6 +198,7 @@ export class Handcue {
   #dropped(code) {
     if (this.#ending || code === REFUSED) return this.close();
     this.#socket = null;
+    this.#disengage();
     const { minDelayMs, maxDelayMs } = this.#delays;
     const delayMs = Math.min(maxDelayMs, minDelayMs * 2 ** this.#failures++);
     // The jitter keeps a restarted server's clients from all returning at once.
@@ -197,11 +227,13 @@ function packed(frame, nJoints) {
   for (const hand of frame.hands) {
     const [id, side] = [hand?.id ?? 0, SIDES.indexOf(hand?.side ?? null)];
     if (!Number.isInteger(id) || id < 0 || id >= 2 ** 31 || side < 0) return null;
-    if (!Array.isArray(hand?.joints) || hand.joints.length !== nJoints) return null;
+    const joints = listed(hand?.joints);
+    if (!Array.isArray(joints) || joints.length !== nJoints) return null;
     view.setInt32((at += 4), hand.id ?? -1, true);
     view.setUint32((at += 4), side, true);
-    for (const joint of hand.joints) {
-      const xyz = Array.isArray(joint) ? joint : [joint?.x, joint?.y, joint?.z];
+    for (const joint of joints) {
+      const xyz =
+        Array.isArray(joint) || ArrayBuffer.isView(joint) ? joint : [joint?.x, joint?.y, joint?.z];
       if (xyz.length !== 3) return null;
       for (const value of xyz) {
         if (typeof value !== "number") return null;
@@ -210,6 +242,28 @@ function packed(frame, nJoints) {
     }
   }
   return view.buffer;
+}
+
+/** One typed array may hold all of a hand's coordinates, joint after joint. */
+function listed(joints) {
+  if (!ArrayBuffer.isView(joints)) return joints;
+  const length = Math.ceil(joints.length / 3);
+  return Array.from({ length }, (_, joint) => [...joints.subarray(3 * joint, 3 * joint + 3)]);
+}
+
+function asJson(message) {
+  return JSON.stringify(message, (name, value) => {
+    if (!ArrayBuffer.isView(value)) return value;
+    return name === "joints" ? listed(value) : [...value];
+  });
+}
+
+/** A subprotocol cannot hold every character that a key can, such as Base64's `/` and `=`. */
+function protocols(key) {
+  if (!key) return [];
+  if (/^[\w.~+\-!#$%&'*^`|]+$/.test(key)) return ["handcue", `bearer.${key}`];
+  const bytes = [...new TextEncoder().encode(key)];
+  return ["handcue", `bearer-hex.${bytes.map((x) => x.toString(16).padStart(2, "0")).join("")}`];
 }
 
 function streamUrl(server) {
@@ -222,11 +276,15 @@ function streamUrl(server) {
   return url.href;
 }
 
-/** As on the server, a change of set clears `only` and `also`. */
+/** As on the server, a change of set clears what named its labels. */
 function configured(options, changes) {
   const set = options.gestures ?? "default";
-  const cleared = (changes.gestures ?? set) !== set && { only: null, also: undefined };
-  return { ...options, ...cleared, ...changes };
+  if ((changes.gestures ?? set) === set) return { ...options, ...changes };
+  const kept = Object.entries(options).filter(
+    ([name, value]) =>
+      name === "engage" || !CONFIGURABLE.includes(name) || typeof value !== "object",
+  );
+  return { ...Object.fromEntries(kept), ...changes };
 }
 
 function refusesOptions(code) {

@@ -26,5 +26,10 @@ export const HINTS = new Map(
     menu: "Palm to your face",
     thumbs_up: "Hold a thumb up",
     thumbs_down: "Hold a thumb down",
+    fist: "Hold a fist",
+    open_palm: "Hold up an open palm",
+    call: "Thumb and little finger",
+    rock: "Index and little finger",
+    love: "Those two, and the thumb",
   }),
 );

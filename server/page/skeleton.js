@@ -6,6 +6,7 @@ const PALM = [0, 1, 5, 9, 13, 17, 0];
 const FINGERS = [1, 5, 9, 13, 17].map((base) => [base, base + 1, base + 2, base + 3]);
 const FINGER_COLOURS = ["#fbbf24", "#5eead4", "#7dd3fc", "#a5b4fc", "#f0abfc"];
 const INDEX_TIP = 8;
+const TRAIL_FRAMES = 75;
 // Seen from a little above, so that fingers that point ahead keep some length.
 const TILT = 0.45;
 
@@ -30,14 +31,17 @@ export function drawTake({ pen, width, height }, take, index, [from, to], margin
     return [width / 2 + (x - centre[0]) * scale, height / 2 + (y - centre[1]) * scale];
   };
   const thickness = Math.max(2, Math.min(8, scale * 0.005));
-  const path = take.joints.slice(take.first, Math.min(index, take.last) + 1);
+  const trailFrom = Math.max(take.first, index - TRAIL_FRAMES);
+  const path = take.joints.slice(trailFrom, Math.min(index, take.last) + 1);
   polyline(
     pen,
     path.map((joints) => place(joints[INDEX_TIP])),
     "#5eead459",
     thickness * 0.8,
   );
-  drawHand(pen, take.joints[index].map(place), thickness);
+  for (const joints of [take.joints[index], take.other?.[index]]) {
+    if (joints) drawHand(pen, joints.map(place), thickness);
+  }
 }
 
 const project = ([x, y, z]) => [x, z * Math.sin(TILT) - y * Math.cos(TILT)];
@@ -46,7 +50,8 @@ const knownBounds = new WeakMap();
 
 function bounds(take, from, to) {
   if (!knownBounds.has(take)) knownBounds.set(take, {});
-  return (knownBounds.get(take)[`${from}-${to}`] ??= measure(take.joints.slice(from, to + 1)));
+  const frames = () => [take.joints, take.other ?? []].flatMap((x) => x.slice(from, to + 1));
+  return (knownBounds.get(take)[`${from}-${to}`] ??= measure(frames().filter(Boolean)));
 }
 
 function measure(frames) {

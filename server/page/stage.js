@@ -22,6 +22,10 @@ export class Stage {
     this.#clear("");
   }
 
+  get isLive() {
+    return this.#notice.hidden;
+  }
+
   dismiss() {
     this.#notice.hidden = true;
     this.#times = [];
@@ -59,7 +63,8 @@ export class Stage {
   }
 
   reveal() {
-    $("#stage").scrollIntoView({ block: "nearest" });
+    const { top, bottom } = $("#stage").getBoundingClientRect();
+    if (top < 0 || bottom > innerHeight) $("#stage").scrollIntoView({ block: "nearest" });
   }
 
   #clear(caption) {

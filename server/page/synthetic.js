@@ -40,15 +40,15 @@ export class SyntheticHand {
     }, FRAME_MS / 2);
     signal.addEventListener("abort", () => {
       clearInterval(timer);
-      this.#onOver();
+      this.#onOver(false);
     });
   }
 
-  /** Replaces any performance under way. Resolves when this one is over. */
+  /** Replaces any performance under way. Resolves with whether this one reached its end. */
   perform(take) {
     this.#take = take;
     this.#index = SKIPPED_REST_FRAMES;
-    this.#onOver();
+    this.#onOver(false);
     return new Promise((resolve) => (this.#onOver = resolve));
   }
 
@@ -56,12 +56,14 @@ export class SyntheticHand {
     const [take, index] = [this.#take, this.#index];
     const mustWait = index === SKIPPED_REST_FRAMES && this.#emptyFrames < GAP_FRAMES;
     if (!take || index === take.joints.length || mustWait) {
-      if (!mustWait) this.#onOver();
+      if (!mustWait) this.#onOver(true);
       this.#emptyFrames++;
       return { hands: [], take: null };
     }
     this.#emptyFrames = 0;
     this.#index++;
-    return { hands: [{ id: 0, side: take.side, joints: take.joints[index] }], take, index };
+    const hands = [{ id: take.id ?? 0, side: take.side, joints: take.joints[index] }];
+    if (take.other?.[index]) hands.push({ id: 1, side: "left", joints: take.other[index] });
+    return { hands, take, index };
   }
 }

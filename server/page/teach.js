@@ -1,171 +1,132 @@
-/** The teaching panel: name a gesture, record it after a countdown, and read the report. */
+/** The teaching panel: name a gesture, record it after a countdown, and try it. */
 
-import { deleteLabel, fetchInvented, teach } from "./api.js";
-import { $, element, labelText } from "./dom.js";
-import { Examples } from "./examples.js";
+import * as api from "./api.js";
+import { $, element, labelText, showEach, sleep } from "./dom.js";
+import { frameListeners, perform, sourceStopped, stage, useSyntheticHand } from "./sources.js";
+import { setNamed, state, taughtIn, update, watch } from "./state.js";
+import { runTask, say } from "./tasks.js";
 
 const TAKES = 3;
 const COUNT_FROM = 3;
 const COUNT_MS = 700;
 const RECORD_MS = 3000;
-const OWN_SET = "mine";
+// The hand's id in an example that was made up from its name, and so can be made up again.
+const INVENTED_ID = 9000;
 
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const typed = (selector) => $(selector).value.trim().normalize("NFC");
+const typed = (input) => input.value.trim().normalize("NFC");
+const exampleIds = () => taughtIn(state.teachSet).get(state.teachLabel) ?? [];
+const stopped = () =>
+  Object.assign(new Error(), { name: "AbortError", cause: "Recording stopped." });
 
-export class Teach {
-  #page;
-  #sets = [];
-  #examples;
-  #cancel = null;
-  #frames = null;
-
-  /**
-   * `page` has `prepare()`, which gives the source's fields and a signal of its stopping;
-   * `isSynthetic()`; `perform(take)`; `listenTo(set)`; and `refresh()`, which lists the sets anew.
-   */
-  constructor(page) {
-    this.#page = page;
-    this.#examples = new Examples((deletion) => this.#change(deletion));
-    $("#teach-set").value = OWN_SET;
-    $("#teach").oninput = () => this.#showLabels();
-    $("#teach").onsubmit = (event) => {
-      event.preventDefault();
-      this.#run();
-    };
-    $("#teach-cancel").onclick = () => this.#cancel.abort();
-    $("#teach-forget").onclick = () => {
-      const { set, label } = this.#names;
-      if (confirm(`Delete ${label} and all its examples?`)) this.#change(deleteLabel(set, label));
-    };
-    $("#teach-try").onclick = () => this.#try().catch(({ message }) => this.#say(message));
+async function teach(cancelled) {
+  const { set, label } = await api.checkNames(state.teachSet, state.teachLabel, cancelled);
+  if (state.source !== "camera" && !(await isInvented(cancelled))) {
+    await showExample();
+    return { text: "This is its own example. To record another, start the camera." };
   }
-
-  /** Takes every frame that the page sends. */
-  add(frame) {
-    this.#frames?.push(frame);
+  if (state.source !== "camera") useSyntheticHand();
+  else if (!stage.isLive) throw new Error("The camera is still starting. Try again.");
+  stage.reveal();
+  const signal = AbortSignal.any([sourceStopped(), cancelled]);
+  const count = Math.max(1, TAKES - exampleIds().length);
+  const what = label === "none" ? "the movement to ignore" : "the gesture";
+  let report;
+  for (let take = 1; take <= count; take++) {
+    say(`Example ${take} of ${count}: rest, make ${what} once, and rest again.`);
+    const example = await record(label, signal);
+    report = await api.teach(set, label, example, cancelled);
+    await api.refreshSets(cancelled);
   }
+  update({ gestures: set });
+  return { report };
+}
 
-  showSets(sets) {
-    this.#sets = sets.filter(({ examples }) => examples);
-    $("#teach-sets").replaceChildren(
-      ...this.#sets.map(({ name }) => element("option", { value: name })),
-    );
-    this.#showLabels();
-  }
+/** Whether the synthetic hand knows how to make this gesture: it is new, or its own invention. */
+async function isInvented(signal) {
+  const id = exampleIds().at(-1);
+  if (!id) return true;
+  const { frames } = await api.fetchExample(state.teachSet, state.teachLabel, id, signal);
+  return frames.some(({ hands }) => hands[0]?.id === INVENTED_ID);
+}
 
-  get #names() {
-    return { set: typed("#teach-set"), label: typed("#teach-label") };
-  }
-
-  get #taught() {
-    const set = this.#sets.find(({ name }) => name === this.#names.set);
-    return new Map(Object.entries(set?.examples ?? {}));
-  }
-
-  get #ids() {
-    return this.#taught.get(this.#names.label) ?? [];
-  }
-
-  #showLabels() {
-    const { set, label } = this.#names;
-    const chips = [...this.#taught.keys()].map((name) => {
-      const chip = element("button", { type: "button", ariaPressed: name === label });
-      chip.append(labelText(name));
-      chip.onclick = () => {
-        if (this.#cancel) return;
-        $("#teach-label").value = name;
-        this.#say("");
-        this.#showLabels();
-      };
-      return chip;
-    });
-    $("#taught").replaceChildren(...chips);
-    const missing = TAKES - this.#ids.length;
-    $("#teach-record").textContent = missing > 1 ? `Record ${missing} times` : "Record one more";
-    $("#teach-try").hidden = $("#teach-forget").hidden = missing === TAKES || !!this.#cancel;
-    this.#examples.show(set, label, this.#ids);
-  }
-
-  async #run() {
-    const { set, label } = this.#names;
-    const count = Math.max(1, TAKES - this.#ids.length);
-    this.#setBusy(new AbortController());
-    try {
-      const { source, stopped } = this.#page.prepare();
-      const signal = AbortSignal.any([stopped, this.#cancel.signal]);
-      let report;
-      for (let take = 1; take <= count; take++) {
-        this.#say(`Example ${take} of ${count}: rest, make the gesture once, and rest again.`);
-        const frames = await this.#record(label, signal);
-        report = await teach(set, label, { ...source, examples: [frames] });
-        await this.#page.refresh();
-      }
-      this.#page.listenTo(set);
-      this.#report(report);
-    } catch (error) {
-      const reason = error.message.replace(/^Example 0: /, "");
-      this.#say(error.name === "AbortError" ? "Recording stopped." : reason);
-    } finally {
-      this.#setBusy(null);
-    }
-  }
-
-  async #record(label, signal) {
-    const take = this.#page.isSynthetic() && (await fetchInvented(label, this.#ids.length));
+async function record(label, signal) {
+  const isSynthetic = state.source === "synthetic";
+  const take = isSynthetic && (await api.fetchInvented(label, exampleIds().length, signal));
+  const [frames, { layout }] = [[], state];
+  const keep = (frame) => frames.push(frame);
+  try {
     for (let count = COUNT_FROM; count > 0; count--) {
       $("#countdown").textContent = count;
-      await sleep(COUNT_MS);
-      signal.throwIfAborted();
+      await sleep(COUNT_MS, signal);
     }
     $("#countdown").textContent = "● Recording";
-    const frames = (this.#frames = []);
-    await (take ? this.#page.perform(take) : sleep(RECORD_MS));
-    this.#frames = null;
+    frameListeners.add(keep);
+    if (!take) await sleep(RECORD_MS, signal);
+    else if (!(await performed({ ...take, id: INVENTED_ID }, signal))) throw stopped();
+  } catch (error) {
+    throw error.name === "AbortError" ? stopped() : error;
+  } finally {
+    frameListeners.delete(keep);
     $("#countdown").textContent = "";
-    signal.throwIfAborted();
-    return frames;
   }
-
-  /** With a camera the person makes the gesture; the synthetic hand makes it anew. */
-  async #try() {
-    const { set, label } = this.#names;
-    this.#page.listenTo(set);
-    this.#page.prepare();
-    if (!this.#page.isSynthetic()) return this.#say("Listening. Make the gesture.");
-    this.#page.perform(await fetchInvented(label, this.#ids.length));
-  }
-
-  async #change(request) {
-    try {
-      await request;
-      this.#say("");
-      await this.#page.refresh();
-    } catch ({ message }) {
-      this.#say(message);
-    }
-  }
-
-  #setBusy(cancel) {
-    this.#cancel = cancel;
-    this.#frames = null;
-    $("#teach fieldset").disabled = !!cancel;
-    $("#teach-cancel").hidden = !cancel;
-    $("#countdown").textContent = "";
-    this.#showLabels();
-  }
-
-  #report({ label, kind, examples, separation, advice }) {
-    const what = kind === "ignored" ? "will be ignored" : `is live as a ${kind}`;
-    const meter = element("meter", { value: separation, low: 0.27, high: 0.5, optimum: 1 });
-    this.#say(
-      element("p", {}, labelText(label), ` ${what}. Examples: ${examples}.`),
-      element("label", {}, "Stands apart ", meter, ` ${separation.toFixed(2)}`),
-      ...advice.map((text) => element("p", { className: "advice" }, text)),
-    );
-  }
-
-  #say(...content) {
-    $("#teach-status").replaceChildren(...content);
-  }
+  if (state.layout !== layout) throw new Error("The picture changed its size. Record it again.");
+  return { ...layout, examples: [frames] };
 }
+
+const performed = (take, signal) =>
+  Promise.race([perform(take), sleep(10 * RECORD_MS, signal).then(() => false)]);
+
+async function showExample() {
+  perform(await api.fetchExampleTake(state.teachSet, state.teachLabel, exampleIds().at(-1)));
+}
+
+/** With a camera the person makes the gesture. */
+async function tryIt() {
+  update({ gestures: state.teachSet });
+  if (state.source === "camera") say("Listening. Make the gesture.");
+  else await showExample().catch(({ message }) => say(message));
+}
+
+watch(["gestures", "sets"], followChosenSet());
+
+/** The panel moves to a taught set when that is chosen, and then leaves its name to the person. */
+function followChosenSet() {
+  let followed = null;
+  return ({ gestures }) => {
+    if (gestures === followed || !setNamed(gestures)) return;
+    followed = gestures;
+    if (setNamed(gestures).examples) update({ teachSet: gestures });
+  };
+}
+
+watch(["sets", "teachSet", "teachLabel"], ({ sets, teachSet, teachLabel }) => {
+  if (typed($("#teach-set")) !== teachSet) $("#teach-set").value = teachSet;
+  if (typed($("#teach-label")) !== teachLabel) $("#teach-label").value = teachLabel;
+  const names = (sets ?? []).filter(({ examples }) => examples).map(({ name }) => name);
+  showEach($("#teach-sets"), names, (value) => element("option", { value }));
+  const chips = showEach($("#taught"), taughtIn(teachSet).keys(), (label) => {
+    const onclick = () => update({ teachLabel: label, outcome: {} });
+    return element("button", { type: "button", onclick }, labelText(label));
+  });
+  for (const [label, chip] of chips) chip.ariaPressed = label === teachLabel;
+  const missing = TAKES - exampleIds().length;
+  $("#teach-record").textContent = missing > 1 ? `Record ${missing} times` : "Record one more";
+  $("#teach-try").hidden = $("#teach-forget").hidden = missing === TAKES;
+});
+
+$("#teach-set").oninput = ({ target }) => update({ teachSet: typed(target) });
+$("#teach-label").oninput = ({ target }) => update({ teachLabel: typed(target) });
+$("#teach").onsubmit = (event) => {
+  event.preventDefault();
+  runTask(teach);
+};
+$("#teach-none").onclick = () => {
+  update({ teachLabel: "none" });
+  runTask(teach);
+};
+$("#teach-try").onclick = tryIt;
+$("#teach-forget").onclick = () => {
+  const { teachSet, teachLabel } = state;
+  if (!confirm(`Delete ${teachLabel} and all its examples?`)) return;
+  runTask((signal) => api.deleteLabel(teachSet, teachLabel, signal));
+};

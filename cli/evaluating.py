@@ -68,6 +68,7 @@ def evaluate(
     mirrored: options.Mirrored = None,
     image_size: options.ImageSize = None,
     fps: options.Fps = None,
+    hand_model: options.HandModel = None,
     store: options.Store = None,
     as_json: options.Json = False,
 ) -> None:

@@ -6,10 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from handcue.cli import evaluating, recognising, serving, teaching, training
+from handcue.cli import evaluating, recognising, serving, teaching, training, watching
 from handcue.errors import HandcueError
 
-_EXTRA_WITH = {"torch": "train", "onnxscript": "train", "sklearn": "train", "matplotlib": "plots"}
+_EXTRA_WITH = {
+    **dict.fromkeys(("torch", "geoopt", "onnxscript", "sklearn"), "train"),
+    **dict.fromkeys(("cv2", "mediapipe"), "camera"),
+    "matplotlib": "plots",
+}
 
 app = typer.Typer(
     help="Real-time hand gesture recognition: stream joints in, get gesture events out.",
@@ -65,6 +69,7 @@ def _global_options(
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serving.serve,
+    "watch": watching.watch,
     "demo": serving.demo,
     "replay": serving.replay,
     "classify": recognising.classify,

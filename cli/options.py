@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from functools import wraps
@@ -11,15 +12,17 @@ import typer
 
 from handcue.errors import InputError
 
+_HAND_MODEL = "HANDCUE_HAND_MODEL"
+
 Listening = Mapping[str, Any]
-File = Annotated[Path, typer.Argument(metavar="FILE", help="A recording: JSON, a table, or .npy.")]
+File = Annotated[Path, typer.Argument(metavar="FILE", help="JSON, a table, .npy, or a video.")]
 Layout = Annotated[
     str | None, typer.Option(help="The order and axes of the joints, if the file does not say.")
 ]
 Mirrored = Annotated[
     bool | None,
     typer.Option(
-        "--mirrored/--no-mirrored", help="For mediapipe: whether the tracker saw a mirror image."
+        "--mirrored/--no-mirrored", help="For mediapipe or a video: whether it is a mirror image."
     ),
 ]
 ImageSize = Annotated[
@@ -74,6 +77,27 @@ Data = Annotated[
 ]
 Fast = Annotated[bool, typer.Option("--fast", help="Send frames without waiting for their time.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+Key = Annotated[
+    str | None, typer.Option(envvar="HANDCUE_API_KEY", help="The server's key, if it has one.")
+]
+
+
+def _use_hand_model(context: typer.Context, path: Path | None) -> Path | None:
+    """By way of its variable, so that it reaches every file that the command reads."""
+    if path:
+        usual, os.environ[_HAND_MODEL] = os.environ.get(_HAND_MODEL, ""), str(path)
+        context.call_on_close(lambda: os.environ.update({_HAND_MODEL: usual}))
+    return path
+
+
+HandModel = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE",
+        callback=_use_hand_model,
+        help="For video: MediaPipe's hand model, if it is not to be fetched.",
+    ),
+]
 
 
 def source_fields(

@@ -117,9 +117,7 @@ def demo(
 def replay(
     file: options.File,
     url: Annotated[str | None, typer.Option(help=f"The server. Default: {DEFAULT_URL}.")] = None,
-    key: Annotated[
-        str | None, typer.Option(envvar="HANDCUE_API_KEY", help="The server's key, if it has one.")
-    ] = None,
+    key: options.Key = None,
     gestures: Annotated[
         str | None, typer.Option(metavar="SET", help="The server's set to listen for.")
     ] = None,
@@ -128,6 +126,7 @@ def replay(
     mirrored: options.Mirrored = None,
     image_size: options.ImageSize = None,
     fps: options.Fps = None,
+    hand_model: options.HandModel = None,
     *,
     listening: options.Listening,
     updates: options.Updates = False,

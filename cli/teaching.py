@@ -36,6 +36,7 @@ def teach(
     mirrored: options.Mirrored = None,
     image_size: options.ImageSize = None,
     fps: options.Fps = None,
+    hand_model: options.HandModel = None,
     model: options.Model = None,
     store: options.Store = None,
     as_json: options.Json = False,

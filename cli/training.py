@@ -49,6 +49,7 @@ def train(
     mirrored: options.Mirrored = None,
     image_size: options.ImageSize = None,
     fps: options.Fps = None,
+    hand_model: options.HandModel = None,
 ) -> None:
     """Train a recipe to a checkpoint, or `default` or your own recordings to a bundle."""
     from handcue.model.training import trainer

@@ -50,6 +50,7 @@ class Client:
         self._headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._options, self._t = options, 0
         self.engaged = None  # the `engaged` event of the hand that has woken the stream
+        self.summary = None  # once the stream has ended well
         self._n_joints = N_JOINTS.get(options.get("layout"), 21)
         self._waiting, self._news = deque(maxlen=1024), asyncio.Event()
         self._changes, self._order = deque(), count()
@@ -142,6 +143,7 @@ class Client:
     def _hand_on(self, event):
         self._t = event.get("t", self._t)
         self.engaged = {"engaged": event, "disengaged": None}.get(event["type"], self.engaged)
+        self.summary = event if event["type"] == "summary" else None
         self._on_event(event)
 
     async def _send_waiting(self, socket):

@@ -1,9 +1,10 @@
-"""Print the gestures that a RealSense sees. Needs `pyrealsense2`, `mediapipe` and `websockets`."""
+"""Print the gestures that a RealSense sees. Needs `pyrealsense2` and `handcue[camera]`."""
 
 import numpy as np
 import pyrealsense2 as rs
-from hand_tracker import add_model_option, find_hands, open_tracker
 from handcue_client import Client, arguments, print_event, run
+
+from handcue.camera import HandTracker
 
 WRIST, KNUCKLES = 0, [5, 9, 13, 17]
 
@@ -29,9 +30,9 @@ def in_metres(landmarks, depth, lens):
 
 
 def watch(framesets, model, url, key=None):
-    align, t = rs.align(rs.stream.color), -1
+    align = rs.align(rs.stream.color)
     with (
-        open_tracker(model) as tracker,
+        HandTracker(model) as tracker,
         Client(print_event, url, key, layout="realsense-points") as client,
     ):
         for frameset in framesets:
@@ -40,8 +41,7 @@ def watch(framesets, model, url, key=None):
             aligned = align.process(frameset)
             colour, depth = aligned.get_color_frame(), aligned.get_depth_frame()
             lens = colour.profile.as_video_stream_profile().intrinsics
-            t = max(round(colour.timestamp), t + 1)  # the tracker's time must rise
-            hands = find_hands(tracker, np.asarray(colour.get_data()), t)
+            hands = tracker.find(np.asarray(colour.get_data()), colour.timestamp)
             for hand in hands:
                 hand["joints"] = in_metres(np.array(hand["joints"]), depth, lens)
             client.send({"t": colour.timestamp, "hands": [h for h in hands if h["joints"]]})
@@ -61,6 +61,6 @@ def camera():
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
-    add_model_option(parser)
+    parser.add_argument("--hand-model", "--model", help="MediaPipe's, if it is not to be fetched")
     args = parser.parse_args()
-    run(lambda: watch(camera(), args.model, args.url, args.key))
+    run(lambda: watch(camera(), args.hand_model, args.url, args.key))

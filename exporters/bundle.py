@@ -3,13 +3,13 @@
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import torch
 
 from handcue.arrays import Array
 from handcue.errors import BundleError
+from handcue.exporters.checked import worst_difference
 from handcue.exporters.graph import export_graph
 from handcue.hands.tracks import stretched
 from handcue.model.networks.network import GraphSpec
@@ -19,15 +19,10 @@ from handcue.model.training.finetune.weights import save_weights
 from handcue.model.training.stream.primer import primer_for
 from handcue.model.training.stream.task import StreamRecipe
 from handcue.runtime.bundle import MANIFEST_FILE, digest
-from handcue.runtime.eigen import EigenRoute
 from handcue.runtime.graph import Graph
 from handcue.runtime.manifest import Manifest, TeachingSpec
 from handcue.runtime.primer import PRIMER_FILE
 from handcue.synthetic import perform
-
-# Largest difference allowed in any output, as a share of that output's size (or of 1).
-TOLERANCE = 2e-3
-_ROUTES = tuple(route for route in get_args(EigenRoute) if route != "auto")
 
 
 def export_bundle(checkpoints: Sequence[Checkpoint], folder: Path) -> dict[str, float]:
@@ -95,21 +90,7 @@ def export_checked(spec: GraphSpec, path: Path) -> float:
     }
     export_graph(spec.module, traced, spec.outputs, path, dynamic, floor_binds=spec.floor_binds)
     feeds = _examples(spec, 3)
-    expected = spec.run(feeds)
-    worst = 0.0
-    for route in _ROUTES:
-        for name, want, got in zip(
-            spec.outputs, expected, Graph(path, route).run(feeds), strict=True
-        ):
-            difference = float(np.abs(got - want).max() / max(1, np.abs(want).max()))
-            if not difference <= TOLERANCE:
-                raise BundleError(
-                    "export_mismatch",
-                    f"Not exported: `{name}` of {path.name} differs from torch by "
-                    f"{difference:.2g} on the {route} eigen route; {TOLERANCE} is allowed.",
-                )
-            worst = max(worst, difference)
-    return worst
+    return worst_difference(path, feeds, spec.run(feeds))
 
 
 def _examples(spec: GraphSpec, batch: int) -> dict[str, Array]:

@@ -10,10 +10,9 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from handcue.exporters.log_function import OPSET, log_function
+from handcue.exporters.log_function import OPSET, RECTIFIER, log_function, rectifier_function
 from handcue.exporters.simplify import simplified
-from handcue.model.spd import BiMap, LogEig, VecMat
-from handcue.model.spd.functional import bilinear_map
+from handcue.model.spd import BiMap, LogEig, ReEig, VecMat
 from handcue.runtime.eigen import DOMAIN, OPERATOR
 
 # Up to this size, a product with a selection matrix beats ONNX Runtime's entry-by-entry `Gather`.
@@ -54,18 +53,22 @@ def export_graph(
             dynamo=False,
         )
     model = simplified(onnx.load_from_string(traced.getvalue()))
-    if any(node.domain == DOMAIN for node in model.graph.node):
+    operators = {node.op_type for node in model.graph.node if node.domain == DOMAIN}
+    if OPERATOR in operators:
         model.functions.append(log_function(floor_binds))
+    if RECTIFIER in operators:
+        model.functions.append(rectifier_function())
     onnx.checker.check_model(model)
     onnx.save(model, path, format="protobuf")
 
 
 def _exportable(module: nn.Module) -> nn.Module:
     """Replace, in place, the layers whose training form has no ONNX operators, or slow ones."""
-    if isinstance(module, LogEig):
-        return _TracedLogEig(module.floor)
+    if isinstance(module, LogEig | ReEig):
+        return _Traced(OPERATOR if isinstance(module, LogEig) else RECTIFIER, module.floor)
     if isinstance(module, BiMap):
-        return _FrozenBiMap(module.weight.detach())
+        module.free_weight = nn.Parameter(module.weight.detach(), requires_grad=False)
+        module.is_riemannian = True
     if isinstance(module, VecMat) and module.size <= _MAX_DENSE_VECMAT:
         return _DenseVecMat(module)
     for name, child in module._modules.items():
@@ -76,18 +79,22 @@ def _exportable(module: nn.Module) -> nn.Module:
 
 class _EigenNode(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, matrices: Tensor, floor: float) -> Tensor:
+    def forward(ctx: Any, matrices: Tensor, operator: str, floor: float) -> Tensor:
         # Tracing needs only the shape: the node below replaces whatever happens here.
         return matrices.clone()
 
     @staticmethod
-    def symbolic(graph: Any, matrices: Any, floor: float) -> Any:
-        return graph.op(f"{DOMAIN}::{OPERATOR}", matrices, floor_f=floor).setType(matrices.type())
+    def symbolic(graph: Any, matrices: Any, operator: str, floor: float) -> Any:
+        return graph.op(f"{DOMAIN}::{operator}", matrices, floor_f=floor).setType(matrices.type())
 
 
-class _TracedLogEig(LogEig):
+class _Traced(nn.Module):
+    def __init__(self, operator: str, floor: float) -> None:
+        super().__init__()
+        self.operator, self.floor = operator, floor
+
     def forward(self, matrices: Tensor) -> Tensor:
-        return _EigenNode.apply(matrices, self.floor)  # type: ignore[no-untyped-call]
+        return _EigenNode.apply(matrices, self.operator, self.floor)  # type: ignore[no-untyped-call]
 
 
 class _DenseVecMat(VecMat):
@@ -98,12 +105,3 @@ class _DenseVecMat(VecMat):
 
     def forward(self, matrices: Tensor) -> Tensor:
         return matrices.flatten(-2) @ self.selection
-
-
-class _FrozenBiMap(nn.Module):
-    def __init__(self, weight: Tensor) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(weight, requires_grad=False)
-
-    def forward(self, matrices: Tensor) -> Tensor:
-        return bilinear_map(matrices, self.weight)

@@ -15,6 +15,7 @@ from numpy.polynomial import Polynomial
 from handcue.runtime.eigen import DOMAIN, OPERATOR
 
 OPSET = 18
+RECTIFIER = "ReEig"
 
 # A fast step multiplies small eigenvalues by 2.4 and keeps large ones within [0.35, 1]: 36 of them
 # reach 1e-14 of the norm. Eight plain steps then take [0.35, 1] to 1 within rounding.
@@ -30,9 +31,20 @@ def log_function(floor_binds: bool) -> onnx.FunctionProto:
 
     With `floor_binds` false the floor is left out, and a matrix must be positive definite.
     """
+    floor = _floor() if floor_binds else "definite = Identity(given)"
+    return _function(OPERATOR, floor + _logarithm(), "logarithm")
+
+
+def rectifier_function() -> onnx.FunctionProto:
+    """The function `handcue.ReEig`, which is the floor alone."""
+    return _function(RECTIFIER, _floor(), "definite")
+
+
+def _function(name: str, body: str, result: str) -> onnx.FunctionProto:
+    """`body` takes the matrices `given` (count, n, n) to its `result`."""
     return onnx.parser.parse_function(f"""
         <domain: "{DOMAIN}", opset_import: ["": {OPSET}]>
-        {OPERATOR} <floor> (matrices) => (logs) {{
+        {name} <floor> (matrices) => (logs) {{
             {_constants(half=0.5)}
             matrix_axes = Constant <value_ints = [-2, -1]> ()
             yes = Constant <value = bool {{1}}> ()
@@ -44,9 +56,8 @@ def log_function(floor_binds: bool) -> onnx.FunctionProto:
             given = Cast <to = 11> (stack)
             zeros = ConstantOfShape(square)
             identity = EyeLike <dtype = 11> (zeros)
-            {_floor() if floor_binds else "definite = Identity(given)"}
-            {_logarithm()}
-            rounded = Cast <to = 1> (logarithm)
+            {body}
+            rounded = Cast <to = 1> ({result})
             logs = Reshape(rounded, shape)
         }}
     """)

@@ -10,13 +10,16 @@ import onnx
 import onnxscript.optimizer
 from onnxscript import ir
 
+from handcue.exporters.log_function import RECTIFIER
 from handcue.runtime.eigen import DOMAIN, OPERATOR
 
 
 def simplified(traced: onnx.ModelProto) -> onnx.ModelProto:
     """The same computation in fewer nodes, and without the notes that name source files."""
     model = ir.from_proto(traced)
+    _fuse_rectifiers(model.graph)
     floors = {node: node.attributes.pop("floor") for node in model.graph if node.domain == DOMAIN}
+    operators = {node: node.op_type for node in floors}
     # Shape inference stops at an operator it does not know. This stand-in keeps its input's shape,
     # and is never folded or merged.
     for node in floors:
@@ -32,11 +35,20 @@ def simplified(traced: onnx.ModelProto) -> onnx.ModelProto:
         onnxscript.optimizer.optimize(model)
 
     for node, floor in floors.items():
-        node.domain, node.op_type = DOMAIN, OPERATOR
+        node.domain, node.op_type = DOMAIN, operators[node]
         node.attributes["floor"] = floor
         model.opset_imports[DOMAIN] = 1
     ir.passes.common.ClearMetadataAndDocStringPass()(model)
     return ir.to_proto(model)
+
+
+def _fuse_rectifiers(graph: ir.Graph) -> None:
+    """A logarithm has a floor of its own, and so can do a ReEig before it at no cost."""
+    for node in graph:
+        while node.op_type == OPERATOR and (rectifier := _made_by(node.inputs[0], RECTIFIER)):
+            floor = max(one.attributes["floor"].as_float() for one in (node, rectifier))
+            node.attributes["floor"] = ir.AttrFloat32("floor", floor)
+            node.replace_input_with(0, rectifier.inputs[0])
 
 
 def _fix_flatten(node: ir.Node) -> bool:

@@ -1,6 +1,8 @@
 import os
+import subprocess
 from importlib.util import find_spec
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -48,6 +50,29 @@ def server():
 
     with background_server() as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def hand_model(tmp_path_factory):
+    """A `.task` file is a zip of two networks, and an old wheel of MediaPipe holds both."""
+    wheels = os.environ.get("HANDCUE_MEDIAPIPE_WHEEL")
+    if not wheels:
+        pytest.skip("needs a hand model: set HANDCUE_MEDIAPIPE_WHEEL, as docs/sensors.md shows")
+    (path,) = Path(wheels).glob("mediapipe-*.whl")
+    model = tmp_path_factory.mktemp("tracker") / "hand_landmarker.task"
+    with ZipFile(path) as wheel, ZipFile(model, "w") as task:
+        for name, old in [("detector", "palm_detection"), ("landmarks_detector", "hand_landmark")]:
+            network = wheel.read(f"mediapipe/modules/{old}/{old}_full.tflite")
+            task.writestr(f"hand_{name}.tflite", network)
+    return model
+
+
+@pytest.fixture
+def display():
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as screen:
+        yield f":{screen.stdout.readline().strip()}"
+        screen.terminate()
 
 
 def fail_if_skipped_in_ci(report):

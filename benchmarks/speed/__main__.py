@@ -76,6 +76,17 @@ def cost(plan: Plan, server: Server) -> Iterator[Row]:
         yield Row(what, f"{ours / floor:.2f}×", f"{ours:.1f} µs against {floor:.1f} µs")
 
 
+def updates(plan: Plan, server: Server) -> Iterator[Row]:
+    for n_streams in (1, plan.crowd):
+        costs: dict[bool, list[float]] = {False: [], True: []}
+        for _, is_on in product(range(plan.n_rounds), costs):
+            outcome = run_load(server, n_streams, plan.seconds, updates=is_on)
+            costs[is_on].append(1e6 * outcome.server_cpu_s / outcome.n_frames)
+        off, on = map(median, costs.values())
+        what = f"Server CPU per binary frame with `updates`, against none, streams: {n_streams}"
+        yield Row(what, f"{on / off:.2f}×", f"{on:.1f} µs against {off:.1f} µs")
+
+
 def latency(plan: Plan, server: Server) -> Iterator[Row]:
     # A lone stream has few events, and so needs longest.
     longer = {1: 7, plan.crowd: 3}
@@ -219,7 +230,17 @@ def footprint(plan: Plan, _: Server) -> Iterator[Row]:
 
 PARTS = {
     part.__name__: part
-    for part in (cost, latency, recognition, kernel, other_cpus, rest, interference, footprint)
+    for part in (
+        cost,
+        updates,
+        latency,
+        recognition,
+        kernel,
+        other_cpus,
+        rest,
+        interference,
+        footprint,
+    )
 }
 
 

@@ -4,7 +4,7 @@ import gc
 import json
 import select
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -40,7 +40,7 @@ class Outcome:
 class _Client:
     """A socket that only notes what arrives and when, to be parsed once the clock has stopped."""
 
-    def __init__(self, link: socket.socket, server: Server, trace: bool) -> None:
+    def __init__(self, link: socket.socket, server: Server, options: Mapping[str, object]) -> None:
         self.link = link
         self.chunks: list[tuple[float, bytes]] = []
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
@@ -49,7 +49,7 @@ class _Client:
         link.sendall(b"".join(self._protocol.data_to_send()))
         while not self._protocol.events_received():
             self._protocol.receive_data(self._read())
-        start = {"type": "start", "layout": footage().source.layout, "trace": trace}
+        start = {"type": "start", "layout": footage().source.layout, **options}
         link.sendall(_framed(Opcode.TEXT, compact(start)))
         self.messages_until("ready")
         link.settimeout(None)  # with a timeout, every send would poll first
@@ -80,24 +80,34 @@ class _Client:
 
 
 @contextmanager
-def opened(server: Server, n_streams: int, n_traced: int = 0) -> Iterator[list[_Client]]:
+def opened(
+    server: Server, n_streams: int, n_traced: int = 0, **options: object
+) -> Iterator[list[_Client]]:
     with ExitStack() as stack:
         links = (
             stack.enter_context(socket.create_connection((HOST, server.port), PATIENCE_S))
             for _ in range(n_streams)
         )
-        yield [_Client(link, server, index < n_traced) for index, link in enumerate(links)]
+        yield [
+            _Client(link, server, {"trace": index < n_traced, **options})
+            for index, link in enumerate(links)
+        ]
 
 
 def run_load(
-    server: Server, n_streams: int, seconds: float, binary: bool = True, n_traced: int = 0
+    server: Server,
+    n_streams: int,
+    seconds: float,
+    binary: bool = True,
+    n_traced: int = 0,
+    **options: object,
 ) -> Outcome:
     """One frame to a message. A traced stream gets an event at every step, ten a second."""
     scripts = [_script(seconds, index % N_TAKES, binary) for index in range(n_streams)]
     n_each = len(scripts[0])
     starts = np.random.default_rng(0).uniform(0, STAGGER_S, n_streams)
     dues = starts[:, None] + np.arange(n_each) / FPS
-    with opened(server, n_streams, n_traced) as clients:
+    with opened(server, n_streams, n_traced, **options) as clients:
         order = np.unravel_index(np.argsort(dues, axis=None), dues.shape)
         schedule = [
             (due, clients[stream].link, scripts[stream][index])

@@ -13,6 +13,7 @@ from handcue.recordings.documents import from_json_text
 from handcue.recordings.faults import FORMATS, blaming, check_length, unreadable
 from handcue.recordings.hands import from_array, from_table
 from handcue.recordings.options import Fields, ReadOptions
+from handcue.recordings.video import from_video, is_video
 
 # Ten minutes of the Leap service's own frames, the bulkiest format, take about 400 MiB.
 MAX_BYTES = 512 * 2**20
@@ -25,16 +26,20 @@ def read_recording(
     """The recording in a file, or an `InputError` that names the file and the fault.
 
     `source` holds source fields, such as `layout`, which win over the file's own unless they are
-    None. `fps` times the frames of a file that has no timestamps, or none that are a clock.
+    None. `fps` times the frames of a file that has no timestamps, or none that are a clock. A
+    video needs the extra `camera`.
     """
     with blaming(str(path)):
         try:
-            _check_size(Path(path).stat().st_size)
             with Path(path).open("rb") as file:
-                contents = file.read(MAX_BYTES + 1)
+                if not (is_filmed := is_video(file.peek())):
+                    _check_size(Path(path).stat().st_size)
+                    contents = file.read(MAX_BYTES + 1)
         except OSError as error:
             raise unreadable(f"{error.strerror}.") from None
-        return parse_recording(contents, ReadOptions(source or {}, fps))
+        if not is_filmed:
+            return parse_recording(contents, ReadOptions(source or {}, fps))
+    return from_video(path, source or {})
 
 
 def parse_recording(contents: bytes, options: ReadOptions) -> Recording:
@@ -48,6 +53,8 @@ def parse_recording(contents: bytes, options: ReadOptions) -> Recording:
 def _parsed(contents: bytes, options: ReadOptions) -> Recording:
     if contents.startswith(np.lib.format.MAGIC_PREFIX):
         return from_array(_array_in(contents), options, {})
+    if is_video(contents):
+        raise unreadable("It is a video. Find its hands first: handcue watch VIDEO --save FILE.")
     # Only notes and labels can hold other letters than ASCII's, and neither is read.
     text = contents.decode(json.detect_encoding(contents), errors="replace")
     if "\0" in text:

@@ -1,6 +1,7 @@
 """The FG 2021 paper: Deep SPDNet, and the online system that joins two of its heads by a TDN."""
 
 from itertools import product
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -8,15 +9,7 @@ from torch.nn import functional
 
 from handcue.hands.joints import N_JOINTS
 from handcue.model.networks.network import GraphSpec, Network, tdn_graph
-from handcue.model.networks.paper_layers import (
-    CHANNELS,
-    FINGER_JOINTS,
-    N_FINGERS,
-    PYRAMID,
-    PaperNetwork,
-    Parts,
-    equal_parts,
-)
+from handcue.model.networks.paper_layers import PYRAMID, PaperNetwork, Spans, equal_parts
 from handcue.model.spd import gaussian_map
 
 CLIP_FRAMES = 10
@@ -29,28 +22,26 @@ _LAG = (CLIP_FRAMES - 1) / CLIP_FRAMES
 
 
 class FG2021(PaperNetwork):
-    """Deep SPDNet. `n_pieces` is the paper's N: how many Gaussians a joint gives in a branch."""
+    """Deep SPDNet. `n_pieces` is the paper's N: how many Gaussians a joint gives in a branch.
+
+    `options` are those of `PaperNetwork`.
+    """
 
     def __init__(
-        self,
-        n_labels: int,
-        n_frames: int = 500,
-        n_pieces: int = 15,
-        palm_length: float | None = None,
+        self, n_labels: int, n_frames: int = 500, n_pieces: int = 15, **options: Any
     ) -> None:
-        super().__init__(n_labels, n_frames, _GRID, 200, palm_length)
+        super().__init__(n_labels, n_frames, _GRID, 200, **options)
         subsequences = [equal_parts(n_frames, level) for level in PYRAMID]
         self.levels = nn.ModuleList(
-            Parts(frames[:, equal_parts(frames.shape[1], n_pieces)]) for frames in subsequences
+            Spans(frames[:, equal_parts(frames.shape[1], n_pieces)]) for frames in subsequences
         )
 
     def branches(self, features: Tensor) -> Tensor:
-        joints = features.unflatten(-1, (N_FINGERS * FINGER_JOINTS, CHANNELS)).transpose(1, 2)
-        joints = joints.contiguous()
-        pieces = torch.cat([gaussian_map(parts(joints)) for parts in self.levels], 2)
-        vectors = self.vectorise_small(self.log_small(pieces))  # (batch, 20, 6, n_pieces, 55)
-        by_finger = vectors.unflatten(1, (N_FINGERS, FINGER_JOINTS)).transpose(2, 3)
-        return gaussian_map(by_finger.flatten(3, 4))
+        joints = features.transpose(1, 2).contiguous()
+        pieces = torch.cat([gaussian_map(spans(joints)) for spans in self.levels], 2)
+        vectors = self.vectorise_small(self.log_small(pieces))  # (batch, joints, 6, n_pieces, 55)
+        parts = vectors.split(self.part_sizes, 1)
+        return torch.stack([gaussian_map(x.transpose(1, 2).flatten(2, 3)) for x in parts], 1)
 
 
 class PaperTDN(Network):
@@ -96,9 +87,10 @@ class OnlineFG2021(Network):
         palm_length: float = 1.0,
         width: int = 64,
         dropout: float = 0.1,
+        **options: Any,
     ) -> None:
         super().__init__()
-        self.spdnet = FG2021(n_labels, CLIP_FRAMES, n_pieces, palm_length)
+        self.spdnet = FG2021(n_labels, CLIP_FRAMES, n_pieces, palm_length=palm_length, **options)
         self.spdnet.log.floor = _CLIP_FLOOR
         self.tdn = PaperTDN(self.spdnet.classify.in_features, n_labels, width, dropout)
 

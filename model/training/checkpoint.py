@@ -40,6 +40,13 @@ class Checkpoint:
             self.best_figures = figures or self.best_figures
             self.best_weights = copy.deepcopy(weights)
 
+    @property
+    def is_trained(self) -> bool:
+        """Whether it has taken all its steps, or validation has stopped improving."""
+        errors = [[*figures.values()][1] for figures in self.history if len(figures) > 1]
+        n_in_vain = len(errors) - 1 - errors.index(min(errors)) if errors else 0
+        return self.step == self.recipe.steps or 0 < self.recipe.patience <= n_in_vain
+
     def network(self) -> Network:
         """The best network, ready to run."""
         network = self.recipe.build_network()

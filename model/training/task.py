@@ -29,6 +29,9 @@ class Recipe(BaseModel, ABC):
     clip_norm: float = Field(1.0, ge=0, description="Of the gradient; 0 for no clipping.")
     averaging: float = Field(0.998, ge=0, lt=1, description="Decay of the weights' average.")
     validations: int = Field(20, gt=0, description="How often to validate and save, in all.")
+    patience: int = Field(
+        0, ge=0, description="Stop after so many validations with no better figure; 0 for never."
+    )
     refit_from: float = Field(
         1, ge=0, le=1, description="Share of the steps after which validation joins training."
     )

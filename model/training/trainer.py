@@ -30,6 +30,7 @@ def train(
         training = manifest.training | {
             "recipe": recipe.model_dump(mode="json"),
             "validation": checkpoint.best_figures,
+            "steps_taken": checkpoint.step,
         }
         checkpoint.manifest = manifest.model_copy(update={"training": training})
         checkpoint.best_weights, checkpoint.progress = task.network.state_dict(), {}
@@ -51,7 +52,7 @@ def _starting_point(recipe: Recipe, path: Path, resume: bool) -> Checkpoint:
 def fit(task: Task, checkpoint: Checkpoint, path: Path, title: str = "") -> None:
     """Take the recipe's remaining steps, keeping the best of the averaged weights."""
     recipe, network = checkpoint.recipe, task.network
-    if checkpoint.step == recipe.steps:
+    if checkpoint.is_trained:
         return
     averaged = AveragedModel(network, multi_avg_fn=_moving(recipe.averaging), use_buffers=True)
     averaged.n_averaged.fill_(checkpoint.step)
@@ -94,6 +95,8 @@ def fit(task: Task, checkpoint: Checkpoint, path: Path, title: str = "") -> None
                 checkpoint.record(step + 1, figures, average.state_dict())
                 checkpoint.progress = {name: part.state_dict() for name, part in parts.items()}
                 checkpoint.save(path)
+                if checkpoint.is_trained:
+                    return
 
 
 def _moving(decay: float) -> Callable[..., None]:

@@ -2,23 +2,17 @@
 
 import json
 import os
-import shutil
 import socket
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib import import_module
-from importlib.util import find_spec
-from pathlib import Path
-from threading import Event, Thread
-from zipfile import ZipFile
+from threading import Thread
 
 import numpy as np
 import pytest
-from websockets.exceptions import ConnectionClosed
-from websockets.sync.client import connect
 from websockets.sync.server import serve
 
 from handcue.cli.client import Endpoint, stream_events
@@ -27,7 +21,8 @@ from handcue.hands.frames import FramePacker
 from handcue.hands.layouts import LAYOUTS, Source
 from handcue.hands.recording import Recording
 from handcue.synthetic import perform
-from tests.support.processes import CHECKOUT
+from tests.support.processes import CHECKOUT, free_port, needs
+from tests.support.relay import Relay, serving
 from tests.support.sensors import encoded
 
 EXAMPLES = CHECKOUT / "client_examples"
@@ -35,12 +30,6 @@ SCRIPT = ["swipe_right", "ok"]
 KEY = "s3cret"
 NODE = ["node", "--experimental-websocket", "--no-warnings"]
 VIDEO_FPS = 15
-
-
-def needs(*names):
-    """Skip without these Python packages or programs."""
-    missing = [name for name in names if not (find_spec(name) or shutil.which(name))]
-    return pytest.mark.skipif(bool(missing), reason=f"needs {missing}: see docs/sensors.md")
 
 
 def run(*command, **variables):
@@ -62,73 +51,6 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
-
-
-@contextmanager
-def serving(handler, **options):
-    with serve(handler, "127.0.0.1", 0, **options) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
-        yield f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
-
-
-class Relay:
-    """Stands between a client and the server. It can ask for a key, stall, or hang up."""
-
-    def __init__(self, server):
-        self.server, self.key = Endpoint(server).socket_url, None
-        self.sent, self.heard, self.clients, self.raw = [], [], [], []
-        self.flowing = Event()
-        self.flowing.set()
-
-    def admit(self, client, request):
-        if self.key and request.headers.get("Authorization") != f"Bearer {self.key}":
-            return client.respond(401, "Wrong key.")
-        return None
-
-    def pass_on(self, client):
-        self.clients.append(client)
-        with connect(self.server, proxy=None) as server, suppress(ConnectionClosed):
-            Thread(target=self._pass_back, args=(server, client), daemon=True).start()
-            for message in client:
-                self.flowing.wait()
-                self.raw.append(message)
-                self.sent += self._decoded(message)
-                server.send(message)
-
-    def _decoded(self, message):
-        if isinstance(message, str):
-            return [json.loads(message)]
-        fields = {
-            name: value for name, value in self.sent[0].items() if name in Source.model_fields
-        }
-        return FramePacker(Source(**fields)).unpack(message)
-
-    def _pass_back(self, server, client):
-        with suppress(ConnectionClosed):
-            for message in server:
-                self.heard.append(json.loads(message))
-                client.send(message)
-        client.close(server.close_code)
-
-    @property
-    def frames(self):
-        return [message for message in self.sent if "hands" in message]
-
-    @property
-    def hands(self):
-        return [hand for frame in self.frames for hand in frame["hands"]]
-
-    def assert_all_taken(self, n_frames):
-        assert "error" not in {message["type"] for message in self.heard}
-        assert (self.heard[-1]["frames"], self.heard[-1]["skipped"]) == (n_frames, 0)
-
-
-@pytest.fixture
-def relay(server):
-    relay = Relay(server)
-    with serving(relay.pass_on, process_request=relay.admit) as relay.url:
-        yield relay
-        relay.flowing.set()
 
 
 @pytest.fixture
@@ -178,6 +100,20 @@ def test_the_shared_client_reconnects(example, relay, frames, failure):
             client.send(frame)
     assert [event["label"] for event in events if event["type"] == "gesture"] == SCRIPT
     relay.assert_all_taken(len(frames))
+
+
+def test_the_shared_client_keeps_its_changes_and_sleeps_when_cut_off(example, relay):
+    events, Client = [], example("handcue_client").Client
+    with Client(events.append, relay.url, layout="canonical") as client:
+        client.configure(engage={"label": "ok"}, only=["tap"])
+        for frame in perform(["ok"]).frames():
+            client.send(frame)
+        wait_for(lambda: client.engaged)
+        relay.clients[0].socket.shutdown(socket.SHUT_RDWR)
+        wait_for(lambda: len(events) == 5)
+    kinds = ["ready", "ready", "engaged", "disengaged", "ready", "summary"]
+    assert [event["type"] for event in events] == kinds
+    assert events[4]["labels"] == ["tap", "ok"] and client.summary
 
 
 def test_the_shared_client_waits_for_a_server_that_is_not_up_yet(example, server, capsys):
@@ -348,21 +284,6 @@ def test_the_leap_bridge_says_when_the_service_will_not_talk(relay):
 
 
 @pytest.fixture(scope="module")
-def hand_model(tmp_path_factory):
-    """A `.task` file is a zip of two networks, and an old wheel of MediaPipe holds both."""
-    wheels = os.environ.get("HANDCUE_MEDIAPIPE_WHEEL")
-    if not wheels:
-        pytest.skip("needs a hand model: set HANDCUE_MEDIAPIPE_WHEEL, as docs/sensors.md shows")
-    (path,) = Path(wheels).glob("mediapipe-*.whl")
-    model = tmp_path_factory.mktemp("tracker") / "hand_landmarker.task"
-    with ZipFile(path) as wheel, ZipFile(model, "w") as task:
-        for name, old in [("detector", "palm_detection"), ("landmarks_detector", "hand_landmark")]:
-            network = wheel.read(f"mediapipe/modules/{old}/{old}_full.tflite")
-            task.writestr(f"hand_{name}.tflite", network)
-    return model
-
-
-@pytest.fixture(scope="module")
 def swipe(samples):
     """RGB pictures of a right hand in a mirror image, swiping to its right and then back."""
     from PIL import Image, ImageSequence
@@ -408,12 +329,11 @@ def test_the_webcam_example_sees_a_real_swipe(relay, hand_model, swipe, tmp_path
     assert_a_right_hand_swiped_right(relay, len(swipe))
 
 
-@pytest.fixture
-def display():
-    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as screen:
-        yield f":{screen.stdout.readline().strip()}"
-        screen.terminate()
+@needs("mediapipe")
+def test_the_webcam_example_fails_when_the_server_is_down(hand_model, swipe, tmp_path):
+    options = ["--camera", as_video(swipe[:5], tmp_path), "--hand-model", hand_model]
+    result = python("webcam.py", *options, "--url", f"ws://127.0.0.1:{free_port()}")
+    assert result.returncode == 1 and "Is `handcue serve` running?" in result.stderr
 
 
 @needs("mediapipe", "pynput", "Xvfb")

@@ -4,7 +4,9 @@ import json
 from contextlib import contextmanager
 
 from playwright.sync_api import expect
+from typer.testing import CliRunner
 
+from handcue.cli.main import app
 from handcue.hands.frames import FramePacker
 from handcue.hands.layouts import Source
 
@@ -45,6 +47,19 @@ def card(page, label):
 
 def fired(page):
     return page.locator("#events bdi")
+
+
+def saved(page, folder):
+    with page.expect_download() as download:
+        page.click("#save")
+    download.value.save_as(folder / "saved.jsonl")
+    return folder / "saved.jsonl"
+
+
+def detected(recording, *options):
+    result = CliRunner().invoke(app, ["detect", str(recording), "--json", *options])
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)["gestures"]
 
 
 def inked(canvas):

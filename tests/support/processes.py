@@ -6,6 +6,7 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import httpx
@@ -65,3 +66,9 @@ def wait_for_server(process, url, verify=True):
                 return client.get(f"{url}/readyz").is_success
 
         wait_until(is_ready, STARTUP_S)
+
+
+def needs(*names):
+    """Skip without these Python packages or programs."""
+    missing = [name for name in names if not (find_spec(name) or shutil.which(name))]
+    return pytest.mark.skipif(bool(missing), reason=f"needs {missing}: see docs/sensors.md")

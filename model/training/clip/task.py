@@ -102,12 +102,8 @@ class ClipTask(Task):
         )
 
     def validate(self, network: ClipNetwork) -> dict[str, float]:
-        """The error counts a miss and the doubt in the true label alike: misses alone are few."""
         scores = torch.cat([network(joints, seconds) for joints, seconds, _ in self.validation])
-        class_ids = torch.cat([batch.class_ids for batch in self.validation])
-        accuracy = (scores.argmax(1) == class_ids).float().mean().item()
-        doubt = ((1 - scores.gather(1, class_ids[:, None])) ** 2).mean().item()
-        return {"error": (1 - accuracy + doubt) / 2, "accuracy": accuracy}
+        return clip_figures(scores, torch.cat([batch.class_ids for batch in self.validation]))
 
     def finish(self, network: ClipNetwork) -> Manifest:
         recipe = self.recipe
@@ -116,3 +112,10 @@ class ClipTask(Task):
             clip=ClipSpec(rate_hz=recipe.rate_hz, n_frames=recipe.n_frames),
             training={"data": [dataset(recipe.dataset).credit]},
         )
+
+
+def clip_figures(scores: Tensor, columns: Tensor) -> dict[str, float]:
+    """The error counts a miss and the doubt in the true label alike: misses alone are few."""
+    accuracy = (scores.argmax(1) == columns).float().mean().item()
+    doubt = ((1 - scores.gather(1, columns[:, None])) ** 2).mean().item()
+    return {"error": (1 - accuracy + doubt) / 2, "accuracy": accuracy}

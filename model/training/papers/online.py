@@ -22,7 +22,7 @@ from handcue.model.datasets.catalog import dataset
 from handcue.model.networks.fg2021 import CLIP_FRAMES, FG2021, OnlineFG2021, PaperTDN
 from handcue.model.training.checkpoint import Checkpoint
 from handcue.model.training.data.labelled import Labelled
-from handcue.model.training.papers.offline import PlainDescent, encoded
+from handcue.model.training.papers.offline import PlainDescent, encoded, summed_loss
 from handcue.model.training.papers.streams import gestures_in_clips
 from handcue.model.training.task import Recipe, Task
 from handcue.model.training.trainer import fit
@@ -75,7 +75,7 @@ class OnlineRecipe(Recipe):
         return GestureClips(gestures_in_clips(self.dataset, split, self.rate_hz), self.labels)
 
     def build_network(self) -> OnlineFG2021:
-        return OnlineFG2021(len(self.labels), **self.network)
+        return OnlineFG2021(len(self.labels), is_riemannian=True, **self.network)
 
     def task(self, device: torch.device) -> "OnlineTask":
         return OnlineTask(self, device)
@@ -99,11 +99,12 @@ class OnlineTask(PlainDescent):
     def loss(self, step: int) -> Tensor:
         spdnet, clips = self.network.spdnet, self.training
         chosen = torch.randint(len(clips.joints), (self.recipe.batch_size,))
-        logits = spdnet.votes(spdnet.prepare(clips.joints[chosen].to(self.device)))[0]
-        return functional.cross_entropy(logits, clips.classes[chosen].to(self.device))
+        joints, classes = clips.joints[chosen], clips.classes[chosen]
+        return summed_loss(spdnet, joints.to(self.device), classes.to(self.device))
 
     def validate(self, network: OnlineFG2021) -> dict[str, float]:
-        logits = network.spdnet.classify(self._encoded(network.spdnet, self.validation)).cpu()
+        vectors = self._encoded(network.spdnet, self.validation)
+        logits = network.spdnet.classify(vectors - vectors.mean(0)).cpu()
         return {"error": (logits.argmax(1) != self.validation.classes).float().mean().item()}
 
     def finish(self, network: OnlineFG2021) -> Manifest:
@@ -141,7 +142,7 @@ class PairTask(Task):
             "learning_rate": recipe.tdn_learning_rate,
             "weight_decay": recipe.tdn_weight_decay,
             "averaging": 0.98,
-            "validations": 5,
+            "validations": 10,
         }
         super().__init__(recipe.model_copy(update=settings), torch.device("cpu"))
         self.network, self.training, self.validation = tdn, training, validation

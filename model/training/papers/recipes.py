@@ -9,13 +9,14 @@ from handcue.model.training.papers.online import OnlineRecipe
 from handcue.model.training.papers.streams import EndToEndRecipe
 from handcue.model.training.task import Recipe
 
-# Both papers' settings.
+# Both papers' settings. Patience ends a run long before its `steps`.
 _PLAIN: dict[str, Any] = {
     "batch_size": 30,
     "learning_rate": 0.01,
     "weight_decay": 0,
     "clip_norm": 0,
     "averaging": 0,
+    "patience": 3,
 }
 # In steps, on SHREC'17 without the validation people.
 _EPOCH = 50
@@ -26,8 +27,8 @@ PAPER_RECIPES: dict[str, Recipe] = {
             paper="fg2019",
             dataset=name,
             n_frames=171,
-            steps=20 * _EPOCH,
-            validations=4,
+            steps=60 * _EPOCH,
+            validations=30,
             **_PLAIN,
         )
         for n_classes, name in ((14, "shrec17"), (28, "shrec17-28"))
@@ -38,14 +39,14 @@ PAPER_RECIPES: dict[str, Recipe] = {
             dataset=name,
             n_frames=500,
             network={"n_pieces": 15},
-            steps=2 * _EPOCH,
-            validations=1,
+            steps=60 * _EPOCH,
+            validations=30,
             **_PLAIN,
         )
         for n_classes, name in ((14, "shrec17"), (28, "shrec17-28"))
     },
     "fg2021-online": OnlineRecipe(
-        dataset="shrec17", steps=100, validations=1, tdn_steps=600, **_PLAIN
+        dataset="shrec17", steps=12_000, validations=40, tdn_steps=3000, **_PLAIN
     ),
     "shrec17-stream": EndToEndRecipe(
         labels=SHREC17_LABELS,

@@ -14,9 +14,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps, ImageSequence
 from playwright.sync_api import expect
-from typer.testing import CliRunner
 
-from handcue.cli.main import app
 from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
 from handcue.labels import LABELS
@@ -25,7 +23,7 @@ from handcue.server.page_tracker import TRACKER_CDN
 from handcue.server.run import background_server
 from handcue.server.settings import Settings
 from handcue.synthetic import perform
-from tests.support.browser import INSECURE_HOST, card, fired, inked, tab, visit
+from tests.support.browser import INSECURE_HOST, card, detected, fired, inked, saved, tab, visit
 
 # The videos play in slow motion, so that a busy machine still tracks enough of their frames.
 SLOWDOWN = 4
@@ -56,30 +54,17 @@ def cdn_server():
         yield url
 
 
-def saved(page, folder):
-    with page.expect_download() as download:
-        page.click("#save")
-    download.value.save_as(folder / "saved.jsonl")
-    return folder / "saved.jsonl"
-
-
-def detected(recording, *options):
-    result = CliRunner().invoke(app, ["detect", str(recording), "--json", *options])
-    assert result.exit_code == 0, result.output
-    return json.loads(result.stdout)["gestures"]
-
-
-def fake_camera(gif, flipped, path):
-    """A GIF as a looping Motion JPEG at 30 fps, with two seconds of no hand after it."""
+def fake_camera(gif, flipped, path, slowdown=SLOWDOWN):
+    """A GIF as a looping Motion JPEG at 30 fps, which in slow motion ends with no hand."""
     with Image.open(gif) as animation, path.open("wb") as video:
         elapsed_ms = n_written = 0
         for frame in ImageSequence.Iterator(animation):
             picture = ImageOps.pad(frame.convert("RGB"), (640, 480))
             elapsed_ms += frame.info["duration"]
-            while n_written < elapsed_ms * SLOWDOWN * 30 / 1000:
+            while n_written < elapsed_ms * slowdown * 30 / 1000:
                 (ImageOps.mirror(picture) if flipped else picture).save(video, "JPEG", quality=90)
                 n_written += 1
-        for _ in range(60):
+        for _ in range(60 if slowdown > 1 else 0):
             Image.new("RGB", (640, 480), "grey").save(video, "JPEG")
     return "--use-fake-ui-for-media-stream", f"--use-file-for-fake-video-capture={path}"
 
@@ -243,6 +228,35 @@ def test_a_real_hand_on_camera(chromium, offline_server, samples, tmp_path, flip
         assert swipe["label"] == ("swipe_right" if after < before else "swipe_left")
 
 
+def test_teaching_by_camera_outlasts_a_reload_and_none_goes_beside_included_labels(
+    chromium, assets, samples, tmp_path
+):
+    camera = fake_camera(samples / "swipe2_left_right.gif", True, tmp_path / "camera.mjpeg", 1)
+    settings = Settings(tracker_assets=assets, store=f"sqlite:///{tmp_path}/sets.db")
+    with background_server(settings) as url, chromium(*camera) as browser, tab(browser) as page:
+        status = page.locator("#teach-status")
+        visit(page, url)
+        page.click("#notice-camera")
+        expect(page.locator("#caption")).to_contain_text("right hand")
+        page.fill("#teach-label", "shoo")
+        page.click("#teach-record")
+        expect(status).to_contain_text("shoo is live")
+
+        page.reload()
+        page.click("#taught button")
+        page.click("#teach-try")
+        expect(fired(page).first).to_have_text("shoo")
+        page.click("#include-all")
+        page.click("#use-camera")
+        expect(page.locator("#caption")).to_contain_text("right hand")
+        page.click("#teach-none")
+        expect(status).to_contain_text("none will be ignored")
+        mine = httpx.get(f"{url}/v1/sets/mine").json()
+        assert (len(mine["examples"]["none"]), mine["include"]) == (3, [*LABELS])
+        card(page, "circle").click()
+        expect(fired(page).first).to_have_text("circle")
+
+
 def test_the_skeleton_is_mirrored_like_the_video(page, server):
     visit(page, server)
     page.evaluate("""async () => {
@@ -299,3 +313,35 @@ def test_the_client_reconnects_with_its_key_and_the_options_that_were_accepted(p
         return [code, (await stream.next("ready")).labels, offers];"""
     offers = [["handcue", "bearer.k3y"]] * 2
     assert in_client(page, server, script) == ["unknown_label", ["ok"], offers]
+
+
+def test_the_client_takes_typed_arrays_and_starts_again_at_once(page, server):
+    script = """
+        const stream = new Handcue(location.origin), labels = [], summaries = [];
+        stream.on("gesture_end", ({ label }) => labels.push(label)).start({ layout: "canonical" });
+        const whole = (joints) => new Float32Array(joints.flat());
+        for (const typed of [whole, (joints) => joints.map((xyz) => Float32Array.from(xyz))]) {
+            await stream.next("ready");
+            for (const { t, hands } of argument) {
+                stream.send({ t, hands: [{ joints: typed(hands[0].joints) }] });
+            }
+            const ending = stream.end();
+            stream.start({ layout: "canonical" });
+            summaries.push(ending);
+        }
+        return [(await Promise.all(summaries)).map((x) => x.frames), labels];"""
+    frames = perform(["ok"]).frames()[:75]
+    assert in_client(page, server, script, frames) == [[75, 75], ["ok", "ok"]]
+
+
+def test_the_client_sleeps_when_its_stream_is_lost(page, server):
+    script = """
+        const stream = new Handcue(location.origin).start({ layout: "canonical" });
+        stream.configure({ engage: { label: "ok" } });
+        await stream.next("ready");
+        argument.forEach((frame) => stream.send(frame));
+        await stream.next("engaged");
+        const parting = stream.next("disengaged");
+        stream.close();
+        return [(await parting).reason, stream.engaged];"""
+    assert in_client(page, server, script, perform(["ok"]).frames()) == ["stream", None]

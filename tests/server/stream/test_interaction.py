@@ -116,3 +116,22 @@ def test_a_slow_reader_loses_updates_and_no_gesture(server, frames_a_message):
     hands = [x["t"] for x in messages if x["type"] == "hand"]
     assert hands == sorted(hands) and hands[-1] == frames[-1]["t"] and len(hands) < len(frames)
     assert [x["label"] for x in messages if x["type"] == "gesture"] == ["tap"] * 250
+
+
+@pytest.mark.parametrize("is_one_list", [False, True])
+def test_a_recording_is_played_with_its_own_options_unless_others_are_given(
+    server, tmp_path, is_one_list
+):
+    frames, half = scene([made("tap"), made("circle")] * 2), len(made("tap")) + len(made("circle"))
+    start = {"type": "start", "layout": "canonical", "only": ["tap"], "trace": True}
+    messages = [start, *frames[:half], {"type": "configure", "only": ["circle"]}, *frames[half:]]
+    file = tmp_path / "take"
+    file.write_text(json.dumps(messages) if is_one_list else "\n".join(map(json.dumps, messages)))
+    for flags, labels in [([], ["tap", "circle"]), (["--only", "tap"], ["tap", "tap"])]:
+        detected = CliRunner().invoke(app, ["detect", str(file), "--json", *flags]).stdout
+        assert [found["label"] for found in json.loads(detected)["gestures"]] == labels
+        replay = ["replay", str(file), "--json", "--fast", "--url", server, *flags]
+        events = map(json.loads, CliRunner().invoke(app, replay).stdout.splitlines())
+        assert [event["label"] for event in events if event["type"] == "gesture"] == labels
+    file.write_text("\n".join(map(json.dumps, [start | {"hold_ms": "long"}, *frames])))
+    assert "options at frame 0: `hold_ms`" in CliRunner().invoke(app, ["detect", str(file)]).stderr

@@ -21,11 +21,33 @@ from handcue.model.training.data.labelled import Labelled
 from handcue.model.training.papers.online import GestureClips
 from handcue.model.training.papers.streams import SHREC17_HZ, end_to_end, gestures_in_clips
 from handcue.offline import detect
-from handcue.runtime.bundle import Bundle
+from handcue.runtime.bundle import Bundle, Runnable
 
 LENGTHS = (10, 20, 40, 80, 160)
-PAIR_GESTURES, PAIRS_OF_EACH_KIND = 120, 2000
+PAIRS_OF_EACH_KIND = 2000
 FRAME_MS = 1000 / SHREC17_HZ
+
+
+class EachClipOnce:
+    """The paper's stream graph keeps nothing between clips, and does not see where a hand is."""
+
+    def __init__(self, graph: Runnable) -> None:
+        self._graph, self.input_shapes = graph, graph.input_shapes
+        self._known: dict[bytes, list[tuple[Array, list[Array]]]] = {}
+
+    def run(self, feeds: dict[str, Array]) -> list[Array]:
+        steps = feeds["joints"]
+        answers = zip(*map(self._answer, steps.reshape(-1, *steps.shape[2:])), strict=True)
+        return [np.reshape(output, (*steps.shape[:2], -1)) for output in answers]
+
+    def _answer(self, step: Array) -> list[Array]:
+        clip = step[1:] - step[1, 0]
+        alike = self._known.setdefault((clip[-1, 8].round(2) + 0).tobytes(), [])
+        for known, answer in alike:
+            if np.abs(known - clip).max() < 1e-4:
+                return answer
+        alike.append((clip, self._graph.run({"joints": step[None, None]})))
+        return alike[-1][1]
 
 
 def pair_counts(bundle: Bundle, gestures: Sequence[Labelled]) -> list[int]:
@@ -72,14 +94,14 @@ def clip_accuracy(bundle: Bundle, recording: Recording, labels: Sequence[str | N
 
 
 def stream_accuracies(
-    bundles: Sequence[Bundle], pool: Sequence[Labelled], noise: float, n_clips: int
+    bundles: Sequence[Bundle], pool: Sequence[Labelled], noise: float, n_streams: int
 ) -> list[Array]:
-    """For each of LENGTHS, accuracies (streams, bundles) on streams of `n_clips` in all."""
+    """For each of LENGTHS, accuracies (n_streams, bundles)."""
     rng = np.random.default_rng(0)
     cells = []
     for length in LENGTHS:
         cell = []
-        for _ in range(n_clips // length):
+        for _ in range(n_streams):
             stream = end_to_end(pool, length, rng)
             joints, labels = with_noise(stream, noise, rng)
             # With an id, the tracker never takes a jump for a new hand, and so gives no hint.
@@ -93,11 +115,11 @@ def stream_accuracies(
     return cells
 
 
-def on_real_streams(bundle: Bundle, n_streams: int) -> Tally:
-    """The first of SHREC'22's test streams, for the labels that the bundle knows."""
+def on_real_streams(bundle: Bundle) -> Tally:
+    """SHREC'22's test streams, for the labels that the bundle knows."""
     data, tally = dataset("shrec22"), Tally()
     shared = tuple(label for label in data.labels if label in bundle.manifest.labels)
-    for stream in data.load("test")[:n_streams]:
+    for stream in data.load("test"):
         found = detect(bundle, stream.recording, DetectorOptions(only=shared))
         spans = [span for span in stream.spans if span.label in shared]
         tally.add(spans, in_frames(found, stream.times_ms), data.is_hit)
@@ -125,15 +147,13 @@ def print_accuracies(row: str, bundles: Sequence[Bundle], cells: Sequence[Array]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bundles", nargs="+", type=Path, help="The paper's system comes first.")
-    parser.add_argument("--clips", type=int, default=320, help="In each cell; at least 320.")
-    parser.add_argument("--real", type=int, default=16, help="SHREC'22 test streams to score.")
+    parser.add_argument("--streams", type=int, default=100, help="In each cell.")
     arguments = parser.parse_args()
-    n_clips = arguments.clips
-    if n_clips < 2 * max(LENGTHS):
-        parser.error(f"--clips must be at least {2 * max(LENGTHS)}")
-    bundles = [Bundle.load(folder) for folder in arguments.bundles]
+    n_streams, bundles = arguments.streams, [Bundle.load(folder) for folder in arguments.bundles]
+    bundles[0].graphs["stream"] = EachClipOnce(bundles[0].graphs["stream"])
     train, validation, test = (
-        gestures_in_clips("shrec17", split, SHREC17_HZ) for split in ("train", "validation", "test")
+        gestures_in_streams("shrec17", split, SHREC17_HZ)
+        for split in ("train", "validation", "test")
     )
     torch.manual_seed(0)
 
@@ -142,14 +162,14 @@ def main() -> None:
 
     print_heading("Table II", "Pairs from", "TP", "FP", "TN", "FN", "Accuracy")
     for name, gestures in {"training": train, "validation": validation, "test": test}.items():
-        counts = pair_counts(bundles[0], sample(gestures, PAIR_GESTURES))
+        counts = pair_counts(bundles[0], gestures)
         print_row(name, *counts, f"{100 * (counts[0] + counts[2]) / sum(counts):.1f}")
 
     lengths = [f"{length} clips" for length in LENGTHS]
-    print_heading("Table III (training clips only)", "Clips in a cell", "Model", *lengths)
-    on_training = stream_accuracies(bundles, train, 0, 2 * n_clips)
-    print_accuracies(str(n_clips), bundles, [cell[: len(cell) // 2] for cell in on_training])
-    print_accuracies(str(2 * n_clips), bundles, on_training)
+    print_heading("Table III (training clips only)", "Streams in a cell", "Model", *lengths)
+    on_training = stream_accuracies(bundles, train, 0, 2 * n_streams)
+    print_accuracies(str(n_streams), bundles, [cell[: len(cell) // 2] for cell in on_training])
+    print_accuracies(str(2 * n_streams), bundles, on_training)
 
     pools = {
         "training and half of test": train + sample(test, len(test) // 2),
@@ -159,16 +179,18 @@ def main() -> None:
     print_heading("Table IV", "Gestures from", "Model", *lengths)
     print_accuracies("training only", bundles, on_training)
     for name, pool in pools.items():
-        print_accuracies(name, bundles, stream_accuracies(bundles, pool, 0, n_clips))
+        print_accuracies(name, bundles, stream_accuracies(bundles, pool, 0, n_streams))
 
     print_heading("Table V (test clips only)", "Noise", "Model", *lengths)
     for noise in (0.1, 0.2):
-        print_accuracies(f"{noise:.0%}", bundles, stream_accuracies(bundles, test, noise, n_clips))
+        print_accuracies(
+            f"{noise:.0%}", bundles, stream_accuracies(bundles, test, noise, n_streams)
+        )
 
     figures = ("Gestures", "Detection", "False positives", "Delay, frames")
     print_heading("SHREC'22, the labels that it shares with SHREC'17", "Model", *figures)
     for bundle in bundles:
-        tally = on_real_streams(bundle, arguments.real)
+        tally = on_real_streams(bundle)
         print_row(f"`{bundle.name}`", tally.n_gestures, *tally.figures().values())
 
 

@@ -6,6 +6,7 @@ python -m benchmarks.interaction [--tuning]
 import argparse
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
 from benchmarks.interaction import holds, pinches, spreading, waking
 from handcue.cli.client import own_server, stream_events
@@ -13,8 +14,10 @@ from handcue.cli.client import own_server, stream_events
 
 def tables(events: Callable, is_tuning: bool) -> Iterator[tuple[str, dict[str, float]]]:
     contests, others = ("train", "train") if is_tuning else ("test", "validation")
-    for name in ("shrec22", "shrec21"):
-        yield f"Holds, {name}", holds.figures(events, partial(holds.recorded, name, contests))
+    for name, by_joints in product(("shrec22", "shrec21"), (True, False)):
+        poses = partial(holds.recorded, name, contests, by_joints)
+        timing = "by the joints" if by_joints else "as annotated"
+        yield f"Holds, {name}, {timing}", holds.figures(events, poses)
     for name in ("hagrid", "leap_poses"):
         yield f"Holds, {name}", holds.figures(events, partial(holds.staged, name, others))
     yield "Pinches", pinches.pinches(events, others)

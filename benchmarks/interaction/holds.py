@@ -16,6 +16,8 @@ from handcue.model.datasets.hand_sets import load_hand_set, pose_label
 
 FPS = 30
 _AROUND_MS = 1500
+# Of the distance from the wrist to the furthest fingertip: about 2 cm.
+_MOVED = 0.12
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,21 @@ class Hold:
     released_at: float
 
 
-def recorded(name: str, split: str, hold_ms: float | None) -> Iterator[Hold]:
-    """A contest's poses with their own approach and release. The middle of each is cut out."""
+def recorded(name: str, split: str, by_joints: bool, hold_ms: float | None) -> Iterator[Hold]:
+    """A contest's poses with their own approach and release. The middle of each is cut out.
+
+    A pose lasts as annotated, or else `by_joints` for as long around that as the hand is still.
+    """
     for stream in dataset(name).load(split):
         times = stream.times_ms
         for label, first, last in renamed(stream.spans, {"one": "thumbs_up"}):
-            start, end = times[first], times[min(last, len(times) - 1)]
+            last = min(last, len(times) - 1)
+            if by_joints:
+                first, last = (
+                    _still_until(stream.joints, first, -1),
+                    _still_until(stream.joints, last, 1),
+                )
+            start, end = times[first], times[last]
             excess = end - start - (hold_ms or end - start)
             if label not in POSES or excess < 0 or times[-1] < end + _AROUND_MS:
                 continue
@@ -41,6 +52,14 @@ def recorded(name: str, split: str, hold_ms: float | None) -> Iterator[Hold]:
             kept_ms = np.concatenate([times[before], times[after] - excess])
             joints = np.concatenate([head, tail + np.nan_to_num(head[-1, 0] - tail[0, 0])])
             yield Hold(label, Recording.from_array(stream.source, joints, kept_ms), end - excess)
+
+
+def _still_until(joints: np.ndarray, at: int, way: int) -> int:
+    """The last frame, going that `way`, before a joint has moved far about the first joint."""
+    shapes = joints - joints[:, :1]
+    span = np.linalg.norm(shapes[at], axis=1).max()
+    moved = np.linalg.norm(shapes[at::way] - shapes[at], axis=2).max(1)
+    return at + way * (int(np.append(moved > _MOVED * span, True).argmax()) - 1)
 
 
 def staged(name: str, split: str, hold_ms: float | None, every: int = 3) -> Iterator[Hold]:

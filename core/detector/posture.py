@@ -22,9 +22,11 @@ POSTURES = record(
 
 _INDEX_KNUCKLE, _MIDDLE_KNUCKLE, _, _PINKY_KNUCKLE = KNUCKLES
 # Each of these alone lets go: of a finger's reach, of the thumb in palm lengths, and in radians.
-_REACH, _THUMB, _FACING = 0.15, 0.7, 0.45
+_REACH, _THUMB, _FACING = 0.195, 0.9, 0.55
+# Trackers guess at hidden fingers, so all reaches under the first are alike. The second is out.
+_CURLED, _OUT = 0.65, 0.85
 # A hand is at a posture within this distance, and has settled after so many ticks there.
-_NEAR, _SETTLING_TICKS = 0.6, 5
+_NEAR, _SETTLING_TICKS = 0.5, 5
 # The held posture follows the hand by this share a step, so that a slow drift is no release.
 _DRIFT = 0.1
 
@@ -53,18 +55,22 @@ def ticks_still(postures: Any, within: float = _NEAR) -> int:
 def follow_pose(postures: Any) -> tuple[int, bool]:
     """For each step of a pose. Gives how many ticks ago it was last held, and if it is let go."""
     held, now = postures.held, _ago(postures, 0)
-    if not postures.is_settled:
-        postures.is_settled = ticks_still(postures) >= _SETTLING_TICKS - 1
-        for column in range(_SIZE):
-            held[column] = (now[column] + _ago(postures, 1)[column]) / 2
-        return 0 if postures.is_settled else _TICKS, False
     ago = 0
-    while ago < _TICKS - 1 and _apart(_ago(postures, ago), held) > _NEAR:
+    while ago < _SETTLING_TICKS and _apart(_ago(postures, ago), held) > _NEAR:
         ago += 1
+    if postures.is_settled and ago > 1 and _apart(now, held) > 1:
+        return ago, True
+    if (ago or not postures.is_settled) and ticks_still(postures) >= _SETTLING_TICKS - 1:
+        # It has come to rest, for the first time or a little way off.
+        has_crept = postures.is_settled and _apart(_ago(postures, _SETTLING_TICKS), now) > _NEAR / 2
+        if not has_crept:
+            postures.is_settled, ago = True, 0
+            for column in range(_SIZE):
+                held[column] = (now[column] + _ago(postures, 1)[column]) / 2
     if not ago:
         for column in range(_SIZE):
             held[column] += _DRIFT * (now[column] - held[column])
-    return ago, ago > 1 and _apart(now, held) > 1
+    return ago if postures.is_settled else _TICKS, False
 
 
 @compiled
@@ -73,10 +79,16 @@ def _ago(postures: Any, n_ticks: int) -> Array:
 
 
 @compiled
-def _apart(one: Array, other: Array) -> float:
+def _apart(posture: Array, pose: Array) -> float:
+    """A finger that curls or straightens further than in the `pose` only makes it plainer.
+
+    Nor do the last two fingers count as they curl: trackers often find late that they are down.
+    """
     total = 0.0
     for column in range(_SIZE):
-        total += (one[column] - other[column]) ** 2
+        change, is_out = posture[column] - pose[column], pose[column] > _OUT / _REACH
+        if column >= 4 or ((change < 0 and column < 2) if is_out else change > 0):
+            total += change**2
     return math.sqrt(total)
 
 
@@ -84,7 +96,7 @@ def _apart(one: Array, other: Array) -> float:
 def _describe(joints: Array, posture: Array) -> None:
     size = palm_length(joints)
     for finger in range(4):
-        posture[finger] = finger_reach(joints, finger) / _REACH
+        posture[finger] = max(_CURLED, finger_reach(joints, finger)) / _REACH
     posture[4] = distance(joints[TIPS[0]], joints[_INDEX_KNUCKLE]) / size / _THUMB
     posture[5] = distance(joints[TIPS[0]], joints[_PINKY_KNUCKLE]) / size / _THUMB
     _direction(joints[WRIST], joints[_MIDDLE_KNUCKLE], posture[6:9])

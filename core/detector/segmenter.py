@@ -209,7 +209,7 @@ def _fire(hand: Hand, label: int, tick: float, confidence: float, outcome: Any) 
     # A hold that is resumed within its segment only wavered.
     if segment.phase != FIRED:
         # A pose is sometimes slipped into with no critical point, and the joints then know better.
-        reached = tick - ticks_still(segment.postures, 1.0) * rules.tick_ms - 2 * rules.step_ms
+        reached = tick - ticks_still(segment.postures, 0.8) * rules.tick_ms - 2 * rules.step_ms
         began = max(segment.start, reached) if role.is_pose else segment.start
         segment.held_since = began + rules.hold_margin_ms
     fire(segment, label, tick, confidence, outcome)

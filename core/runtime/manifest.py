@@ -40,7 +40,7 @@ class Thresholds(_Frozen):
 
     release_score: float = Field(0.3, description="Below this, the last gesture is not seen.")
     release_ms: float = Field(400, description="Unseen for this long, a held one has been let go.")
-    hold_margin_ms: float = Field(80, description="A hold counts from so long after its start.")
+    hold_margin_ms: float = Field(60, description="A hold counts from so long after its start.")
     warm_up_ms: float = Field(600, description="More time for a hand that has returned.")
     stroke_travel: float = Field(0.3, description="Hand lengths that make a straight stroke.")
     stroke_margin_steps: int = Field(2, description="What a swipe's span keeps around its stroke.")

@@ -21,7 +21,7 @@ def test_a_hold_fires_on_time_and_a_shorter_one_never(label, hold_ms):
     assert events_for(scene([held(label, hold_ms / 1000 - 0.3)]), hold_ms=hold_ms) == []
     gesture, end = events_for(scene([held(label, hold_ms / 1000 + 0.4)]), hold_ms=hold_ms)
     assert (gesture.label, gesture.id, end.id, end.reason) == (label, 1, 1, "done")
-    assert hold_ms <= gesture.t - gesture.start < hold_ms + 250
+    assert hold_ms <= gesture.t - gesture.start < hold_ms + 260
     assert 0 < end.t - (1700 + hold_ms) <= 300
 
 

@@ -226,7 +226,8 @@ def test_on_a_phone_stage_cards_and_cancel_are_in_view_together(browser, url, tm
         page.click("#teach-record")
         expect(page.locator("#countdown")).not_to_be_empty()
         page.screenshot(path=tmp_path / "phone.png")
-        assert in_view(page.locator("#stage")) and in_view(page.locator("#teach-cancel"))
+        for part in (page.locator("#stage"), card(page, "swipe_up"), page.locator("#teach-cancel")):
+            assert in_view(part)
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 

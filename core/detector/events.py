@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 Vector = tuple[float, float, float]
+Reason = Literal["done", "lost", "stream"]
 Parting = Literal["idle", "lost", "stream"]
 
 
@@ -39,7 +40,7 @@ class GestureEnd:
     turn: float
     start: float
     end: float
-    reason: Literal["done", "lost", "stream"] = "done"
+    reason: Reason = "done"
     t: float
 
 
@@ -145,6 +146,7 @@ class Detection:
     turn: float
     start: float
     end: float
+    reason: Reason = "done"
     t: float
 
 
@@ -164,6 +166,7 @@ def detections(events: list[Event]) -> list[Detection]:
             turn=end.turn,
             start=end.start,
             end=end.end,
+            reason=end.reason,
             t=event.t,
         )
         for event in events

@@ -92,7 +92,9 @@ def from_text(name: str, text: str) -> Any:
         try:
             return from_json(text)
         except ValueError as error:
-            raise InputError("bad_option", f"`{name}` is not valid JSON: {error}.") from None
+            # A label may begin so too.
+            if '"' in text:
+                raise InputError("bad_option", f"`{name}` is not valid JSON: {error}.") from None
     parts = [part.strip() for part in text.split(",") if part.strip()]
     if name in ("only", "also"):
         return parts

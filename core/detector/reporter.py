@@ -2,20 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from handcue.arrays import Array
-from handcue.detector.events import Fault, Gesture, GestureEnd, Step, Vector
+from handcue.detector.events import Fault, Gesture, GestureEnd, Reason, Step, Vector
 from handcue.detector.taught import NO_PARTNER, TaughtHead
 from handcue.hands.diagnosis import explained
 from handcue.hands.frames import SIDES
 from handcue.hands.layouts import Source
 from handcue.hands.tracker import HAND_GONE
 from handcue.labels import NONE
-
-Reason = Literal["done", "lost", "stream"]
 
 
 class Fired(NamedTuple):

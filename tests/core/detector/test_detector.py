@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from handcue import Bundle, Gesture, GestureEnd, InputError, Recognizer, Step
+from handcue.labels import POSES
 from handcue.synthetic import perform
 from tests.support.streams import essentials, events_for, frames_of, labels_in
 
@@ -52,7 +53,8 @@ def test_every_eigen_route_gives_the_same_events(route):
 def test_critical_points_open_and_close_the_segments():
     events = events_for(FRAMES, trace=True)
     critical = [event.t for event in events if isinstance(event, Step) and event.critical]
-    ends = [event.t for event in events if isinstance(event, GestureEnd)]
+    # A pose's end is seen in the joints, before any critical point.
+    ends = [x.t for x in events if isinstance(x, GestureEnd) and x.label not in POSES]
     assert set(ends) <= set(critical)
     for fired in (event for event in events if isinstance(event, Gesture)):
         assert any(fired.start <= t <= fired.t for t in critical)

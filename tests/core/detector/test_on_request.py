@@ -10,7 +10,7 @@ from websockets.sync.client import connect
 
 from handcue import InputError, Recognizer
 from handcue.cli.main import app
-from handcue.labels import LABELS, ON_REQUEST, POSES
+from handcue.labels import LABELS, ON_REQUEST, PAIRED, POSES
 from handcue.synthetic import perform
 from handcue.teaching.taught_set import TaughtSet
 from tests.support.streams import events_for, frames_of, labels_in
@@ -59,7 +59,7 @@ def test_a_stream_can_ask_for_labels_and_give_them_up(server):
 def test_rest_lists_them_and_takes_also_in_a_body_or_a_query(server):
     with httpx.Client(base_url=f"{server}/v1", trust_env=False) as api:
         info = api.get("/sets/default").json()
-        assert (info["labels"], info["on_request"]) == ([*LABELS], [*ON_REQUEST])
+        assert (info["labels"], info["on_request"]) == ([*LABELS], [*ON_REQUEST, *PAIRED])
         body = {"layout": "canonical", "frames": held("rock"), "also": ["rock"]}
         assert api.post("/detect", json=body).json()["gestures"][0]["label"] == "rock"
         file = "\n".join(map(json.dumps, held("love")))

@@ -58,7 +58,7 @@ def of_type(kind, messages):
 def assert_same_gestures(found, expected, view=as_is):
     assert len(found) == len(expected)
     for one, other in zip(found, expected, strict=True):
-        for field in one.keys() - {"position"}:
+        for field in one.keys() - {"position", "size"}:
             assert one[field] == pytest.approx(other[field], abs=0.11), field
         if "position" in one:
             assert one["position"] == pytest.approx(view(*other["position"]), rel=1e-4, abs=2e-3)

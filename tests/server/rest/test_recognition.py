@@ -109,7 +109,7 @@ def test_a_bad_path_is_explained(client, path, status, code, advice):
 
 def test_sets_list_their_labels(client):
     default = {"name": "default", "labels": Recognizer().labels, "streams": True}
-    default["on_request"] = ["fist", "open_palm", "call", "rock", "love"]
+    default["on_request"] = ["fist", "open_palm", "call", "rock", "love", "spread", "squeeze"]
     assert client.get("/v1/sets").json() == {"sets": [default]}
     assert client.get("/v1/sets/default").json() == default
 

@@ -11,8 +11,9 @@ from websockets.sync.client import connect
 
 from handcue import Recording, Source
 from handcue.cli.main import app
+from tests.support.processes import wait_until
 from tests.support.scenes import held, made, pose, scene, still
-from tests.support.servers import END, open_socket, until_closed
+from tests.support.servers import END, metrics, open_socket, until_closed
 from tests.support.streams import events_for
 
 OPTIONS = {
@@ -97,12 +98,16 @@ def test_a_change_of_set_ends_the_gesture_and_the_engagement(server):
     assert [x["labels"] for x in messages[6:8]] == [["ok", "spread", "open_palm"], ["open_palm"]]
 
 
+def n_frames(server):
+    return metrics(server)["handcue_frames_total"]
+
+
 @pytest.mark.parametrize("frames_a_message", [1, 100])
 def test_a_slow_reader_loses_updates_and_no_gesture(server, frames_a_message):
     frames = scene([made("tap")] * 250)
     packed = [*Recording.from_frames(Source.canonical(), frames).packed_frames()]
     host, port = server.removeprefix("http://").split(":")
-    link = socket.socket()
+    link, n_before = socket.socket(), n_frames(server)
     link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
     link.connect((host, int(port)))
     with connect(
@@ -111,6 +116,7 @@ def test_a_slow_reader_loses_updates_and_no_gesture(server, frames_a_message):
         client.send(json.dumps({"type": "start", "layout": "canonical", "updates": True}))
         for first in range(0, len(packed), frames_a_message):
             client.send(b"".join(packed[first : first + frames_a_message]))
+        wait_until(lambda: n_frames(server) == n_before + len(frames), 60)
         client.send(END)
         messages, _ = until_closed(client)
     hands = [x["t"] for x in messages if x["type"] == "hand"]

@@ -29,7 +29,7 @@ def evaluate_own(
     recordings = read_user_recordings(folder, source, fps)
     shown, scores = sorted(counts_of(recordings)), OwnScores()
     if not taught:
-        asked = [label for label in shown if label in bundle.manifest.on_request]
+        asked = {*shown} & {*bundle.manifest.on_request, *bundle.manifest.paired}
         listening = listening.model_copy(update={"also": (*listening.also, *asked)})
     if lacking := set(shown) - set(listened_for(bundle, listening, taught).labels):
         hint = "" if taught else " For a taught set, give --gestures."

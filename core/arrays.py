@@ -10,6 +10,8 @@ Array = NDArray[Any]
 
 def record(*fields: tuple[Any, ...]) -> np.dtype[Any]:
     """A structured dtype whose items have attributes, in compiled and in plain code alike."""
+    # In plain code, NumPy's own attribute would be read in the field's place.
+    assert not any(hasattr(np.record, field[0]) for field in fields), fields
     return np.dtype((np.record, np.dtype(list(fields), align=True)))
 
 

@@ -152,8 +152,7 @@ def main() -> None:
     n_streams, bundles = arguments.streams, [Bundle.load(folder) for folder in arguments.bundles]
     bundles[0].graphs["stream"] = EachClipOnce(bundles[0].graphs["stream"])
     train, validation, test = (
-        gestures_in_streams("shrec17", split, SHREC17_HZ)
-        for split in ("train", "validation", "test")
+        gestures_in_clips("shrec17", split, SHREC17_HZ) for split in ("train", "validation", "test")
     )
     torch.manual_seed(0)
 

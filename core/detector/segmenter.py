@@ -53,7 +53,7 @@ RULES = record(
         (name, "f8")
         for name in (*Thresholds.model_fields, "label_delay_steps", "tick_ms", "step_ms")
     ),
-    ("trace", "?"),
+    ("is_traced", "?"),
 )
 # A label's role in a stream, and the thresholds that its sensitivity has moved.
 ROLE = record(
@@ -170,7 +170,7 @@ def advance(hand: Hand, step: Any, joints: Array, observed: Observation, outcome
             _name_if_led(hand, tick - rules.label_delay_steps * rules.step_ms, outcome)
         _close(hand, tick, tick, segment.n_steps, outcome)
         return False
-    outcome.is_notable = rules.trace
+    outcome.is_notable = rules.is_traced
     if step.kind == FIRST_STEP:
         _carry_over_hold(hand, step)
         begin_path(segment, joints)

@@ -116,7 +116,7 @@ def _image_symptom(hand: Any) -> int:
     for joint in range(N_JOINTS):
         x, y = x + hand.joints[joint, 0], y + hand.joints[joint, 1]
     is_from_wrist = hand.joints[WRIST, 0] == 0 and hand.joints[WRIST, 1] == 0
-    is_centred = np.hypot(x, y) < _CENTRED_WITHIN * N_JOINTS * hand.size
+    is_centred = np.hypot(x, y) < _CENTRED_WITHIN * N_JOINTS * hand.palm_length
     return CENTRED if is_from_wrist or is_centred else SOUND
 
 

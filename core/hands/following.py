@@ -23,7 +23,7 @@ RETURN_MS = 1200.0
 # A gap is bridged for this much longer while the hand beyond it is in doubt.
 DOUBT_MS = 200.0
 
-_POSE = (("size", "f8"), ("centre", "f8", (3,)), ("joints", "f4", (N_JOINTS, 3)))
+_POSE = (("palm_length", "f8"), ("centre", "f8", (3,)), ("joints", "f4", (N_JOINTS, 3)))
 HAND = record(("id", "i4"), ("side", "i4"), ("slot", "i4"), *_POSE)
 TRACK = record(
     ("is_live", "?"),
@@ -65,7 +65,7 @@ _SIDE_PATIENCE_MS = 150.0
 
 @compiled
 def measure(hand: Any) -> None:
-    hand.size = palm_length(hand.joints)
+    hand.palm_length = palm_length(hand.joints)
     for axis in range(3):
         hand.centre[axis] = palm_centre(hand.joints, axis)
 
@@ -111,7 +111,7 @@ def _cost(hand: Any, track: Any, t: float) -> float:
     gap_ms = t - track.t
     if not (track.is_live or is_awaited(track, t)):
         return np.inf
-    size, n_hints = max(hand.size, track.size), _contrary_hints(hand, track)
+    size, n_hints = max(hand.palm_length, track.palm_length), _contrary_hints(hand, track)
     reach = _REACH + _REACH_PER_MS * abs(gap_ms) if track.is_live else _RETURN_REACH
     if distance(hand.centre, track.centre) > reach * size:
         return np.inf
@@ -154,7 +154,7 @@ def is_duplicate(hands: Array, index: int, within: float) -> bool:
             total = 0.0
             for joint in range(N_JOINTS):
                 total += distance(hand.joints[joint], hands[other].joints[joint])
-            if total < within * N_JOINTS * min(hand.size, hands[other].size):
+            if total < within * N_JOINTS * min(hand.palm_length, hands[other].palm_length):
                 return True
     return False
 
@@ -166,8 +166,8 @@ def _judge_jump(hand: Any, track: Any, slot: int, t: float) -> int:
     A stroke is under way before the gap or after it. Until that shows, or should have, the hand
     is set aside, so the gap only grows a little.
     """
-    size, jump = max(hand.size, track.size), distance(hand.centre, track.centre)
-    is_resized = size > _JUMP_IN_SIZE * min(hand.size, track.size)
+    size, jump = max(hand.palm_length, track.palm_length), distance(hand.centre, track.centre)
+    is_resized = size > _JUMP_IN_SIZE * min(hand.palm_length, track.palm_length)
     # A slow tracker can miss a whole stroke between two frames.
     is_slow = _SLOW_MS < t - track.t < 1.5 * track.interval_ms
     # A hand that turns moves its centre and leaves its wrist.
@@ -245,5 +245,5 @@ def take_up(track: Any, hand: Any, t: float) -> None:
     for axis in range(3):
         track.motion[axis] = kept * (track.motion[axis] + hand.centre[axis] - track.centre[axis])
         track.centre[axis] = hand.centre[axis]
-    track.id, track.size, track.interval_ms = hand.id, hand.size, gap_ms
+    track.id, track.palm_length, track.interval_ms = hand.id, hand.palm_length, gap_ms
     track.n_missed, track.jumped_at = 0, np.nan

@@ -19,7 +19,7 @@ from handcue.interaction.pointer import POINTER, move_pointer, place_pointer, sm
 _GAUGE = record(
     ("is_following", "?"),
     ("t", "f8"),
-    ("size", "f8"),
+    ("length", "f8"),
     ("to_source", "f8", (3, 3)),
     ("pointer", POINTER),
     ("grip", GRIP),
@@ -133,10 +133,12 @@ def _follow(gauge: Any, joints: Array, t: float, palm: Array) -> None:
     for axis in range(3):
         palm[axis] = palm_centre(joints, axis)
     if is_new:
-        gauge.size = hand_length(joints)
+        gauge.length = hand_length(joints)
         place_pointer(gauge.pointer, palm, grip.gap)
     else:
-        gauge.size += smoothing(_SIZE_HZ, elapsed_ms / 1000) * (hand_length(joints) - gauge.size)
+        gauge.length += smoothing(_SIZE_HZ, elapsed_ms / 1000) * (
+            hand_length(joints) - gauge.length
+        )
         move_pointer(gauge.pointer, palm, grip.gap, palm_length(joints), elapsed_ms / 1000)
     gauge.is_following, gauge.t = True, t
     if was_open:
@@ -148,7 +150,7 @@ def _follow(gauge: Any, joints: Array, t: float, palm: Array) -> None:
 
 @compiled
 def _reading(at: float, step: Any, gauge: Any, joints: Array) -> Reading:
-    grip, pointer, palm, size = gauge.grip, gauge.pointer.at, gauge.pointer.palm, gauge.size
+    grip, pointer, palm, size = gauge.grip, gauge.pointer.at, gauge.pointer.palm, gauge.length
     # To five digits of the hand's length, whatever the unit.
     grain = 10.0 ** (4 - math.floor(math.log10(size)))
     is_closed = grip.pinched.is_on or grip.grabbed.is_on

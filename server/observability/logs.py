@@ -12,7 +12,7 @@ from uvicorn.config import LOGGING_CONFIG
 LogFormat = Literal["text", "json"]
 
 log = logging.getLogger("uvicorn.error")
-_POLLED = ("/healthz", "/readyz", "/metrics")
+_POLLED = ("/healthz", "/readyz", "/metrics", "/v1/sets")
 
 
 def log_config(log_format: LogFormat) -> dict[str, Any]:
@@ -28,7 +28,7 @@ def log_config(log_format: LogFormat) -> dict[str, Any]:
 
 
 class RequestFilter(logging.Filter):
-    """Drops good answers to probes, and queries, where a client may have put its key in error."""
+    """Drops good answers to polls, and queries, where a client may have put its key in error."""
 
     def filter(self, record: logging.LogRecord) -> bool:
         if isinstance(record.args, tuple):

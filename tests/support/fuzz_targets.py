@@ -70,7 +70,8 @@ def fuzz_frames(data):
         return
     assert b"".join(piece for piece, _ in pieces) == data
     engine = Engine(BUNDLE)
-    stream, neighbour = (engine.open(CANONICAL, EVERYTHING, trace=True) for _ in range(2))
+    watched = DetectorOptions(updates=True, hold_ms=300, also=("spread",))
+    stream, neighbour = (engine.open(CANONICAL, x, trace=True) for x in (watched, EVERYTHING))
     for piece, n_frames in [(CLIP.packed, CLIP.n_frames), *pieces]:
         engine.put_packed(stream, piece, n_frames)
     engine.put_packed(neighbour, CLIP.packed, CLIP.n_frames)

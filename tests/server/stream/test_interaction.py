@@ -12,7 +12,7 @@ from websockets.sync.client import connect
 from handcue import Recording, Source
 from handcue.cli.main import app
 from tests.support.processes import wait_until
-from tests.support.scenes import held, made, pose, scene, still
+from tests.support.scenes import REST, held, made, pose, scene, still
 from tests.support.servers import END, metrics, open_socket, until_closed
 from tests.support.streams import events_for
 
@@ -104,7 +104,7 @@ def n_frames(server):
 
 @pytest.mark.parametrize("frames_a_message", [1, 100])
 def test_a_slow_reader_loses_updates_and_no_gesture(server, frames_a_message):
-    frames = scene([made("tap")] * 250)
+    frames = scene([made("tap"), still(REST, 6)] * 100)
     packed = [*Recording.from_frames(Source.canonical(), frames).packed_frames()]
     host, port = server.removeprefix("http://").split(":")
     link, n_before = socket.socket(), n_frames(server)
@@ -121,7 +121,7 @@ def test_a_slow_reader_loses_updates_and_no_gesture(server, frames_a_message):
         messages, _ = until_closed(client)
     hands = [x["t"] for x in messages if x["type"] == "hand"]
     assert hands == sorted(hands) and hands[-1] == frames[-1]["t"] and len(hands) < len(frames)
-    assert [x["label"] for x in messages if x["type"] == "gesture"] == ["tap"] * 250
+    assert [x["label"] for x in messages if x["type"] == "gesture"] == ["tap"] * 100
 
 
 @pytest.mark.parametrize("is_one_list", [False, True])

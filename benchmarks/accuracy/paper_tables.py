@@ -19,7 +19,7 @@ from handcue.model.networks.fg2021 import CLIP_FRAMES
 from handcue.model.scoring.detection import Tally, in_frames
 from handcue.model.training.data.labelled import Labelled
 from handcue.model.training.papers.online import GestureClips
-from handcue.model.training.papers.streams import SHREC17_HZ, end_to_end
+from handcue.model.training.papers.streams import SHREC17_HZ, end_to_end, gestures_in_clips
 from handcue.offline import detect
 from handcue.runtime.bundle import Bundle, Runnable
 

@@ -190,7 +190,7 @@ def test_the_online_system_classifies_once_at_each_critical_point(synthetic, tmp
 @pytest.mark.parametrize(
     ("name", "data", "least"),
     [
-        ("fg2019-14", "shrec17", 0.87),
+        ("fg2019-14", "shrec17", 0.88),
         ("fg2019-28", "shrec17-28", 0.80),
         ("fg2021-14", "shrec17", 0.89),
         ("fg2021-28", "shrec17-28", 0.83),
@@ -219,3 +219,14 @@ def test_the_committed_online_system_finds_the_boundaries(datasets):
 )
 def test_a_committed_bundle_is_under_10_mb(name):
     assert 0 < sum(path.stat().st_size for path in (MODELS / name).iterdir()) < 10_000_000
+
+
+def test_the_papers_step_keeps_to_the_manifold_and_stops_when_validation_does(synthetic, tmp_path):
+    changes = {"n_frames": 30, "steps": 60, "validations": 60, "patience": 2}
+    run = train(recipe := recipe_named("fg2019-14", synthetic | changes), tmp_path / "run.pt")
+    errors = [figures["error"] for figures in run.history]
+    assert run.step == len(errors) == errors.index(min(errors)) + 3 < 60
+    torch.manual_seed(0)
+    weight, initial = run.network().bimap.free_weight, recipe.build_network().bimap.free_weight
+    torch.testing.assert_close(weight @ weight.mT, initial @ initial.mT, atol=1e-5, rtol=0)
+    assert 1e-5 < (weight - initial).abs().max() < 0.1

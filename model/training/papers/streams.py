@@ -71,4 +71,8 @@ class EndToEndTask(StreamTask):
     def finish(self, network: StreamingNetwork) -> Manifest:
         data = replace(dataset("shrec17"), load=self._streams, is_trimmed=False)
         manifest = super().finish(network)
+        assert manifest.stream is not None
+        # Here a swipe's span is its whole clip, with the wind-up and the return.
+        stream = manifest.stream.model_copy(update={"directions": {}})
+        manifest = manifest.model_copy(update={"stream": stream})
         return tuned(network.cpu(), manifest, {"shrec17": data}, self.recipe.delay_budget_ms)

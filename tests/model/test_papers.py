@@ -227,6 +227,6 @@ def test_the_papers_step_keeps_to_the_manifold_and_stops_when_validation_does(sy
     errors = [figures["error"] for figures in run.history]
     assert run.step == len(errors) == errors.index(min(errors)) + 3 < 60
     torch.manual_seed(0)
-    weight, initial = run.network().bimap.free_weight, recipe.build_network().bimap.free_weight
+    initial, weight = recipe.build_network().bimap.free_weight, run.network().bimap.free_weight
     torch.testing.assert_close(weight @ weight.mT, initial @ initial.mT, atol=1e-5, rtol=0)
     assert 1e-5 < (weight - initial).abs().max() < 0.1

@@ -39,6 +39,7 @@ def test_workers_report_as_one_even_after_one_is_killed():
         wait_until(lambda: metrics(address)["handcue_frames_total"] == 2 * len(FRAMES))
         assert {metrics(address)["handcue_streams"] for _ in range(10)} == {2}
         first.kill()
-        wait_until(lambda: not first.is_running())
+        # One that dies while its parent pings it is reaped only when that ping times out.
+        wait_until(lambda: not first.is_running(), 90)
         found = metrics(address)
         assert (found["handcue_streams"], found["handcue_frames_total"]) == (1, 2 * len(FRAMES))

@@ -10,7 +10,7 @@ RUN python -m venv /opt/handcue \
     && pip install --no-cache-dir '.[postgres]' \
     && install -m 755 deploy/image/entrypoint deploy/image/healthcheck /opt/handcue/bin \
     && mkdir /opt/handcue/kernels
-RUN entrypoint python deploy/image/warm_kernels.py \
+RUN entrypoint python -m handcue.warming \
     && cp -R "$NUMBA_CACHE_DIR/." /opt/handcue/kernels
 
 FROM base

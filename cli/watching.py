@@ -57,6 +57,7 @@ def watch(
     from handcue.recognizer import Recognizer
     from handcue.selection import Selection
     from handcue.teaching.taught_set import listened_for
+    from handcue.warming import warm, without_waiting
 
     given = {**listening, "updates": updates} | ({"gestures": gestures} if gestures else {})
     selection = validated(Selection, given)
@@ -83,6 +84,9 @@ def watch(
             recognizer = Recognizer(
                 **camera.source.model_dump(), **own, model=bundle, taught=taught
             )
+            if camera.is_live:
+                # Otherwise the first frames would load the kernels, and leave the camera unread.
+                without_waiting(lambda: warm([bundle], bundle if taught else None))
             events = _recognised(recognizer, frames)
         print_events(_captioned(events, window), 0, as_json)
 
@@ -123,11 +127,6 @@ def _saved(frames: Frames, start: dict[str, Any], file: TextIO) -> Frames:
 
 
 def _recognised(recognizer: "Recognizer", frames: Frames) -> Iterator["Event"]:
-    from handcue.synthetic import perform
-
-    # The first frames compile the kernels, which would leave the camera unread for a while.
-    recognizer.push_many(perform([]).frames())
-    recognizer.end()
     for frame in frames:
         yield from recognizer.push(frame)
     yield from recognizer.end()

@@ -1,11 +1,12 @@
 """The detector for any number of streams. Frames are queued; `advance` handles them as a batch."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from handcue.arrays import Array, grown
-from handcue.detector.batch import by_hand
+from handcue.detector.batch import Sorter
 from handcue.detector.encoder import Encoder
 from handcue.detector.events import Event, GestureEnd
 from handcue.detector.heads import Heads
@@ -16,7 +17,7 @@ from handcue.errors import InputError
 from handcue.hands.frames import END_OF_STREAM, MAX_HANDS, FramePacker
 from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
-from handcue.hands.tracker import FAULT, Tracker
+from handcue.hands.tracker import OWNER, Tracker
 from handcue.interaction.gauges import Gauges, Reading
 from handcue.interaction.interaction import Interaction
 from handcue.runtime.bundle import Bundle
@@ -27,7 +28,7 @@ class Stream:
     """One client's place in an `Engine`."""
 
     def __init__(self, row: int, source: Source, trace: bool) -> None:
-        self.row, self.source = row, source
+        self.row, self.owner, self.source = row, OWNER.pack(row), source
         self.trace = trace
         self.packer = FramePacker(source)
         self.reporter = Reporter(source, trace)
@@ -40,10 +41,16 @@ class Stream:
         """The labels listened for."""
         return [*self.interaction.listening.labels]
 
-    def report(self, track: int, *outcome: Any) -> list[Event]:
+    def fault(self, step: Any) -> list[Event]:
+        return [self.reporter.fault(step)]
+
+    def see(self, reading: Reading) -> list[Event]:
+        return self.interaction.see(reading)
+
+    def report(self, step: Any, *outcome: Any) -> list[Event]:
         """What the client is to hear of a step's `outcome`, which is as `Reporter` takes it."""
-        events: list[Event] = []
-        for news in self.reporter.report(*outcome):
+        track, events = int(step["track"]), list[Event]()
+        for news in self.reporter.report(step, *outcome):
             if isinstance(news, Fired):
                 events += self.interaction.fire(track, news)
             elif isinstance(news, HeldOut):
@@ -65,7 +72,8 @@ class Engine:
                 "clips_only", f"The set {bundle.name} takes only trimmed clips; use classify."
             )
         self._tracker = Tracker(spec.rate_hz, spec.hop, 2 * spec.label_delay_steps * spec.step_ms)
-        self._heads = Heads(bundle.graphs["tdn"], bundle.manifest)
+        self._sorter = Sorter(self._tracker.most_steps)
+        self._heads = Heads(bundle.graphs["tdn"], bundle.manifest, self._tracker.most_steps)
         widths = [len(self._labels) + 1, self._heads.encoding_size]
         widths += bundle.primer.centre.shape if bundle.primer else ()
         self._encoder = Encoder(bundle.graphs["stream"], *widths)
@@ -77,13 +85,8 @@ class Engine:
         self._free_rows: list[int] = []
         self._closed_rows: list[int] = []
         self._n_rows = 0
-        self._packed: list[bytes] = []
-        self._owners: list[int] = []
-
-    @property
-    def n_queued(self) -> int:
-        """Frames that the next `advance` will handle."""
-        return len(self._owners)
+        self._packed, self._owners = list[bytes](), list[bytes]()
+        self.n_queued = 0  # frames that the next `advance` will handle
 
     def open(
         self,
@@ -136,13 +139,13 @@ class Engine:
             stream.n_rejected += 1
             raise
         if packed:
-            self._packed.append(packed)
-            self._owners.append(stream.row)
+            self.put_packed(stream, packed, 1)
 
     def put_packed(self, stream: Stream, packed: bytes, n_frames: int) -> None:
         """Queue frames that the stream's packer has packed or checked."""
         self._packed.append(packed)
-        self._owners += [stream.row] * n_frames
+        self._owners.append(stream.owner * n_frames)
+        self.n_queued += n_frames
 
     def end(self, stream: Stream) -> None:
         """Queue the end of the stream, which closes any gesture under way."""
@@ -173,50 +176,47 @@ class Engine:
 
     def advance(self) -> dict[Stream, list[Event]]:
         """Handle every queued frame. Returns the new events of the streams that have any."""
-        packed, owners = b"".join(self._packed), np.array(self._owners, np.int64)
-        self._packed.clear()
-        self._owners.clear()
+        packed, owners = b"".join(self._packed), b"".join(self._owners)
+        self._packed, self._owners, self.n_queued = [], [], 0
         events: dict[Stream, list[Event]] = {}
         for steps, joints in self._tracker.follow(packed, owners):
             self._detect(steps, joints, events)
-        self._free_rows += self._closed_rows
-        self._closed_rows.clear()
+        while self._closed_rows:
+            self._free_rows.append(self._closed_rows.pop())
         return events
 
     def _detect(self, steps: Array, joints: Array, events: dict[Stream, list[Event]]) -> None:
-        # By each notable step's place: its reading, its place in the batch, or -1 for a fault.
-        notable: dict[int, Reading | int] = {}
-        notable.update(dict.fromkeys((steps["kind"] == FAULT).nonzero()[0].tolist(), -1))
-        if self._watched:
-            notable.update(self._gauges.read(steps, joints))
-        if batch := by_hand(steps, joints, self._is_open):
+        batch, faults = self._sorter.sort(steps, joints, self._is_open)
+        # For each notable step, by its place: its track, what to ask its stream, and with what.
+        news: list[tuple[int, int, Callable[..., list[Event]], tuple[Any, ...]]] = [
+            (at, steps[at]["track"], Stream.fault, (steps[at],)) for at in faults
+        ]
+        for reading in self._gauges.read(steps, joints) if self._watched else ():
+            news.append((int(reading.at), int(reading.track), Stream.see, (reading,)))
+        if batch:
             scores, encodings, *features = self._encoder.encode(batch)
             taught = self._taught and self._taught.added(
                 batch, features[0], scores, self._heads.roles, self._unlisted_weight
             )
             scores, partners = taught or (scores, None)
-            outcomes = self._heads.slide(batch, scores, encodings, bool(taught))
-            for at in outcomes["is_notable"].nonzero()[0].tolist():
-                notable[int(batch.indices[at])] = at
-        for index, what in sorted(notable.items()):
-            track = int(steps["track"][index] if isinstance(what, int) else what.track)
-            if not (stream := self._streams.get(track // MAX_HANDS)):
-                continue
-            if not isinstance(what, int):
-                news = stream.interaction.see(what)
-            elif what < 0:
-                news = [stream.reporter.fault(steps[index])]
-            else:
-                partner = NO_PARTNER if partners is None else int(partners[what])
-                news = stream.report(track, steps[index], outcomes[what], scores[what], partner)
-            if news:
-                events.setdefault(stream, []).extend(news)
+            outcomes, notable = self._heads.slide(batch, scores, encodings, bool(taught))
+            for at in notable:
+                step, partner = batch.steps[at], NO_PARTNER if partners is None else partners[at]
+                outcome = step, outcomes[at], scores[at], int(partner)
+                news.append((batch.indices[at], step["track"], Stream.report, outcome))
+        news.sort()
+        for _, track, tell, arguments in news:
+            if (stream := self._streams.get(track // MAX_HANDS)) and (
+                told := tell(stream, *arguments)
+            ):
+                events.setdefault(stream, []).extend(told)
 
     def _grow(self) -> None:
         n_rows = max(1, 2 * self._n_rows)
         self._free_rows = list(range(n_rows - 1, self._n_rows - 1, -1))
         self._n_rows = n_rows
         self._tracker.resize(n_rows)
+        self._sorter.resize(n_rows)
         self._heads.resize(n_rows)
         self._gauges.resize(n_rows)
         self._encoder.resize(n_rows * MAX_HANDS)

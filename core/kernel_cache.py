@@ -6,15 +6,25 @@ it reads, are compiled into it from other files, so after an upgrade it would ru
 
 import hashlib
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from numba.core import caching
+from numba.core import caching, event
 from numba.core import config as _config
 
 # Its settings are made as it is imported, where no type checker sees them.
 config: Any = _config
+
+_log = logging.getLogger("handcue")
+_is_refusing = ContextVar("is_refusing", default=False)
+
+
+class NotCompiledError(Exception):
+    """A kernel is not in the cache."""
 
 
 @cache
@@ -62,7 +72,38 @@ def cached(function: Any) -> Any:
 
 @cache
 def _say_uncached() -> None:
-    logging.getLogger("handcue").warning(
+    _log.warning(
         "There is no writable folder for the compiled kernels, so each start compiles them again. "
         "Name one in NUMBA_CACHE_DIR."
     )
+
+
+@contextmanager
+def cached_only() -> Iterator[None]:
+    """In this thread, a kernel that would have to be compiled raises `NotCompiledError`."""
+    token = _is_refusing.set(True)
+    try:
+        yield
+    finally:
+        _is_refusing.reset(token)
+
+
+class _Misses(event.Listener):
+    """Numba tells it of every compilation in the process, which is what a miss leads to."""
+
+    def on_start(self, compiling: Any) -> None:
+        if compiling.data["dispatcher"].py_func.__module__.startswith("handcue."):
+            if _is_refusing.get():
+                raise NotCompiledError
+            _say_compiling()
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Misses())
+
+
+@cache
+def _say_compiling() -> None:
+    _log.warning("Compiling handcue's kernels, once. This can take half a minute.")

@@ -1,7 +1,7 @@
 """The ASGI application."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from importlib.metadata import version
 
 from fastapi import FastAPI, WebSocket
@@ -12,8 +12,8 @@ from handcue.server.access.origins import LOCAL_ORIGIN
 from handcue.server.faults import answer_faults
 from handcue.server.page_routes import serve_page
 from handcue.server.rest.bodies import BodyGuard
+from handcue.server.rest.helper import Helper, SlowCalls
 from handcue.server.rest.openapi import DescribedApp
-from handcue.server.rest.parsing import Parser
 from handcue.server.rest.probes import probes_router
 from handcue.server.rest.recognition import rest_router
 from handcue.server.rest.teaching import teaching_router
@@ -29,15 +29,22 @@ These calls take finished recordings. For live streams, open a WebSocket to `/v1
 `{"type": "start", "layout": "canonical"}`, and then one frame in each message."""
 
 
-def create_app(settings: Settings) -> FastAPI:
-    """Loads and warms the bundles, or raises `HandcueError`."""
-    sets, batchers, parser = Sets.load(settings), Batchers(), Parser()
-    admission = Admission(settings.max_streams)
+def create_app(
+    settings: Settings,
+    sets: Sets,
+    helper: Helper | None = None,
+    alongside: Callable[[FastAPI, Admission], AbstractAsyncContextManager[None]] | None = None,
+) -> FastAPI:
+    """Slow calls go to the `helper`, if there is one. `alongside` lasts as long as the app."""
+    batchers, admission = Batchers(), Admission(settings.max_streams)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with sets.following_the_store(), admission.watching():
+        companion = alongside(app, admission) if alongside else nullcontext()
+        async with sets.following_the_store(), admission.watching(), companion:
             yield
+        if helper:
+            helper.stop()
 
     app = DescribedApp(
         title="handcue",
@@ -48,6 +55,8 @@ def create_app(settings: Settings) -> FastAPI:
         redoc_url=None,
     )
     # The last one added sees a request first.
+    if helper:
+        app.add_middleware(SlowCalls, helper, sets)
     app.add_middleware(BodyGuard)
     app.add_middleware(AccessGuard, settings)
     app.add_middleware(
@@ -59,8 +68,8 @@ def create_app(settings: Settings) -> FastAPI:
         allow_private_network=True,
     )
     answer_faults(app)
-    app.include_router(rest_router(sets, parser))
-    app.include_router(teaching_router(sets, parser))
+    app.include_router(rest_router(sets))
+    app.include_router(teaching_router(sets))
     app.include_router(probes_router(admission, batchers))
     serve_page(app, settings.tracker_assets)
 

@@ -9,8 +9,9 @@ import signal
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractAsyncContextManager, contextmanager
 from ipaddress import ip_address
+from multiprocessing.process import BaseProcess
 from threading import Thread
 from typing import Any
 
@@ -21,10 +22,13 @@ from handcue.errors import HandcueError
 from handcue.server.app import create_app
 from handcue.server.descriptors import hush_accept_errors, within_file_limit
 from handcue.server.observability.logs import log, log_config
-from handcue.server.observability.metrics import shared_by_workers
+from handcue.server.observability.metrics import shared_by_workers, workers_folder
+from handcue.server.rest.helper import Helper
 from handcue.server.sets import Sets
 from handcue.server.settings import Settings
+from handcue.server.stream.admission import Admission
 from handcue.server.stream.socket_protocol import SocketProtocol
+from handcue.warming import without_waiting
 
 MAX_MESSAGE_BYTES = 2**20
 UVICORN_OPTIONS: dict[str, Any] = {
@@ -57,28 +61,58 @@ def serve(settings: Settings) -> None:
     settings = with_key_if_needed(settings, address)
     settings, loop_options = within_file_limit(settings)
     options |= loop_options
+    sets = Sets.load(settings)
     if settings.workers == 1:
-        app = _lasting_app(settings)
+        without_waiting(sets.warm)
+        app = _lasting(create_app(settings, sets, Helper(_serve_as_helper, settings)))
         # uvicorn raises the signal again once it has stopped, which would count as a failure.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         uvicorn.run(app, workers=1, **options)
         return
-    # Refuse a bad bundle, and fill the kernels' cache, once rather than in every worker.
-    Sets.load(settings).library.close()
+    # Fill the kernels' cache once, rather than in every worker.
+    sets.warm()
+    sets.library.close()
     os.environ[_WORKER_SETTINGS] = settings.model_dump_json()
+    if sys.platform == "linux":
+        options["ws"] = "handcue.server.stream.balancing:BalancedProtocol"
     with shared_by_workers():
         uvicorn.run(f"{__name__}:worker_app", factory=True, workers=settings.workers, **options)
 
 
 def worker_app() -> FastAPI:
-    Thread(target=_stop_with_parent, name="parent", daemon=True).start()
-    return _lasting_app(Settings.model_validate_json(os.environ[_WORKER_SETTINGS]))
+    _stop_with_parent()
+    settings = Settings.model_validate_json(os.environ[_WORKER_SETTINGS])
+    (sets := Sets.load(settings)).warm()
+    helper, balancing = Helper(_serve_as_helper, settings), sys.platform == "linux"
+    return _lasting(create_app(settings, sets, helper, _sharing_streams if balancing else None))
+
+
+def _sharing_streams(app: FastAPI, admission: Admission) -> AbstractAsyncContextManager[None]:
+    from handcue.server.stream.balancing import Balancer
+
+    config = uvicorn.Config(app, log_config=None, **UVICORN_OPTIONS)
+    return Balancer(workers_folder(), lambda: admission.is_unavailable).sharing(config)
+
+
+def _serve_as_helper(settings: Settings, listener: socket.socket) -> None:
+    _stop_with_parent()
+    if os.name == "posix":
+        # Ctrl-C is for its parent, which gives the calls under way some time.
+        os.setpgrp()
+    logging.config.dictConfig(log_config(settings.log_format))
+    app = _lasting(create_app(settings, Sets.load(settings)))
+    # Its parent logs each call, and adds these headers.
+    options = UVICORN_OPTIONS | {"access_log": False, "server_header": False, "date_header": False}
+    config = uvicorn.Config(app, log_config=None, log_level="warning", **options)
+    uvicorn.Server(config).run([listener])
 
 
 @contextmanager
 def background_server(settings: Settings | None = None) -> Iterator[str]:
     """Serve from a thread on a free loopback port. Yields a URL like `http://127.0.0.1:41234`."""
-    app = create_app(settings or Settings())
+    settings = settings or Settings()
+    (sets := Sets.load(settings)).warm()
+    app = create_app(settings, sets)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", **UVICORN_OPTIONS))
     # The socket listens already, so an early client waits in its backlog.
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -94,14 +128,16 @@ def background_server(settings: Settings | None = None) -> Iterator[str]:
 
 def _stop_with_parent() -> None:
     """A parent that is killed cannot tell its workers, and they would keep its port."""
-    if parent := multiprocessing.parent_process():
+
+    def watch(parent: BaseProcess) -> None:
         parent.join()
         signal.raise_signal(signal.SIGTERM)
 
+    Thread(target=watch, args=[multiprocessing.parent_process()], daemon=True).start()
 
-def _lasting_app(settings: Settings) -> FastAPI:
+
+def _lasting(app: FastAPI) -> FastAPI:
     hush_accept_errors()
-    app = create_app(settings)
     # Otherwise each full collection walks all that was imported, and stalls every stream.
     gc.freeze()
     return app

@@ -12,24 +12,17 @@ from weakref import WeakValueDictionary
 from anyio import CapacityLimiter, to_thread
 from fastapi.concurrency import run_in_threadpool
 
-from handcue.classification import classify
-from handcue.detector.options import DetectorOptions
 from handcue.detector.vocabulary import Vocabulary
 from handcue.errors import InputError
-from handcue.hands.layouts import Source
-from handcue.hands.recording import Recording
 from handcue.library import Library
-from handcue.offline import events_of
 from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
 from handcue.server.messages import BundleInfo, TaughtSetInfo
 from handcue.server.observability.logs import log
 from handcue.server.settings import Settings
 from handcue.store.errors import StoreError
 from handcue.store.records import Outline
-from handcue.synthetic import perform
-from handcue.teaching.curriculum import Curriculum
-from handcue.teaching.example import Example
 from handcue.teaching.taught_set import TaughtSet, vocabulary_of
+from handcue.warming import warm
 
 POLL_S = 0.4
 # A poll that has gone unanswered for this long means that the store is away.
@@ -71,7 +64,7 @@ class Sets:
 
     @classmethod
     def load(cls, settings: Settings) -> Self:
-        """The shipped bundle, each of `settings.model` and the store, ready to answer."""
+        """The shipped bundle, each of `settings.model` and the store."""
         folders: dict[str, Path] = {}
         teaching = (settings.teach_with or DEFAULT_BUNDLE).resolve()
         for folder in map(Path.resolve, [DEFAULT_BUNDLE, *settings.model, teaching]):
@@ -82,9 +75,15 @@ class Sets:
                     f"{folder.name!r}. Rename the first folder.",
                 )
         bundles = [Bundle.load(folder, settings.eigen) for folder in folders.values()]
-        teacher = bundles[[*folders].index(teaching.name)]
-        _warm(bundles, teacher)
-        return cls(bundles, teacher, settings.store)
+        return cls(bundles, bundles[[*folders].index(teaching.name)], settings.store)
+
+    def warm(self) -> None:
+        warm([*self._bundles.values()], self.library.bundle)
+
+    @property
+    def is_store_away(self) -> bool:
+        asked_at = self._asked_at
+        return self._has_failed or bool(asked_at and monotonic() - asked_at > _SILENCE_S)
 
     async def prepare(self, name: str) -> GestureSet:
         """A set as it is in the store. This brings `latest(name)` up to date.
@@ -149,8 +148,7 @@ class Sets:
 
     def _refresh(self) -> bool:
         """Whether the store answered. While it is away only the poll waits for it."""
-        asked_at = self._asked_at
-        if self._has_failed or (asked_at and monotonic() - asked_at > _SILENCE_S):
+        if self.is_store_away:
             return False
         with suppress(StoreError):
             self.library.refresh()
@@ -189,15 +187,3 @@ class Sets:
     def _tell_followers(self, name: str) -> None:
         for follower in list(self.followers):
             follower(name)
-
-
-def _warm(bundles: list[Bundle], teacher: Bundle) -> None:
-    """Compile the kernels now, so that the first client does not wait for them."""
-    take = perform(["swipe_left"])
-    recording = Recording.from_array(Source.canonical(), take.joints, take.times_ms)
-    curriculum = Curriculum(teacher, {"swipe": [Example.prepare(teacher, recording)]})
-    taught = TaughtSet(teacher, {}, head=curriculum.head(effort=0.01))
-    for bundle, labels in [*map(GestureSet, bundles), GestureSet(teacher, taught)]:
-        classify(bundle, recording, DetectorOptions(), labels)
-        if bundle.manifest.stream:
-            events_of(bundle, recording, DetectorOptions(updates=True), taught=labels)

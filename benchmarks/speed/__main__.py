@@ -8,27 +8,31 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
 from statistics import median
-from threading import Event
+from tempfile import TemporaryDirectory
 from timeit import repeat
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
+from websockets.sync.client import connect
 
 from benchmarks.speed.footage import FPS, footage
 from benchmarks.speed.kernel import COUNTS, kernel_figures
 from benchmarks.speed.load import Outcome, opened, run_load
+from benchmarks.speed.others import calling, slowest_calls
 from benchmarks.speed.processes import (
     HANDCUE,
+    HOST,
     OTHER_CORE,
     OWN_CORE,
     ROOT,
+    SERVE,
     SERVE_NOTHING,
     Server,
     bench,
@@ -37,6 +41,7 @@ from benchmarks.speed.processes import (
     running,
 )
 from benchmarks.speed.recognition import OURS, recognition_us
+from handcue.synthetic import perform
 
 N_TRACED = 10
 N_BATCHED = 64
@@ -51,9 +56,11 @@ class Plan:
     seconds: float = 3
     n_rounds: int = 3
     long_minutes: float = 10
+    busy_seconds: float = 90
 
 
-QUICK = {"crowd": 20, "loads": (1, 20), "seconds": 0.4, "n_rounds": 1, "long_minutes": 0.2}
+QUICK = {"crowd": 20, "loads": (1, 20), "n_rounds": 1, "long_minutes": 0.2}
+QUICK |= {"seconds": 0.4, "busy_seconds": 0.4}
 
 
 class Row(NamedTuple):
@@ -192,23 +199,36 @@ def _timed(call: Callable[[], object], server: Server, n_calls: int) -> tuple[fl
     return median(repeat(call, repeat=n_calls, number=1)), (server.cpu_s() - before) / n_calls
 
 
-def interference(plan: Plan, server: Server) -> Iterator[Row]:
-    long, done = footage().body(60 * plan.long_minutes), Event()
+def interference(plan: Plan, _: Server) -> Iterator[Row]:
+    calls = slowest_calls(plan.long_minutes / 10)
+    with running() as server, calling(server, calls) as counts:
+        outcome = run_load(server, N_TRACED, plan.busy_seconds, n_traced=N_TRACED)
+    what = f"Deciding frame to event, p99, {N_TRACED} streams, while others call"
+    row, done = _latency_row(what, outcome), (f"{name}: {n.value}" for name, n in counts.items())
+    yield row._replace(
+        detail=f"{row.detail}; longest {outcome.latencies_ms.max():.0f} ms; {', '.join(done)}"
+    )
 
-    def keep_detecting() -> None:
-        with server.connection() as connection:
-            while not done.is_set():
-                request(connection, "/v1/detect", long)
 
-    with ThreadPoolExecutor(1) as pool:
-        detecting = pool.submit(keep_detecting)
-        try:
-            outcome = run_load(server, N_TRACED, 2 * plan.seconds, n_traced=N_TRACED)
-        finally:
-            done.set()
-        detecting.result()
-    what = f"Deciding frame to event, p99, {N_TRACED} streams, while `/v1/detect` never rests"
-    yield _latency_row(what, outcome)
+def first_start(plan: Plan, _: Server) -> Iterator[Row]:
+    frames = perform(["swipe_left"]).frames()
+
+    def gives_an_event(port: int) -> bool:
+        url = f"ws://{HOST}:{port}/v1/stream"
+        with suppress(ConnectionError), connect(url, proxy=None) as link:
+            for message in ({"type": "start", "layout": "canonical"}, *frames):
+                link.send(json.dumps(message))
+            return any(json.loads(message)["type"] == "gesture" for message in link)
+        return False
+
+    def seconds(**variables: str) -> float:
+        with running(SERVE, gives_an_event, **variables) as server:
+            return server.start_s
+
+    with TemporaryDirectory() as empty:
+        first, later = seconds(NUMBA_CACHE_DIR=empty), seconds()
+    what = "First start, to the first event, against a later start"
+    yield Row(what, f"{first / later:.2f}×", f"{first:.2f} s against {later:.2f} s")
 
 
 def footprint(plan: Plan, _: Server) -> Iterator[Row]:
@@ -239,6 +259,7 @@ PARTS = {
         other_cpus,
         rest,
         interference,
+        first_start,
         footprint,
     )
 }

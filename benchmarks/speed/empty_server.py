@@ -13,7 +13,7 @@ from handcue.server.run import UVICORN_OPTIONS
 app = FastAPI()
 
 
-@app.get("/healthz")
+@app.get("/readyz")
 async def health() -> None:
     pass
 

@@ -12,6 +12,7 @@ from timeit import Timer
 import numpy as np
 import torch
 
+from handcue.arrays import Array
 from handcue.model.networks.blocks import RIDGE
 from handcue.model.spd import gaussian_map
 from handcue.runtime.eigen import lapack_log, load_kernel_log
@@ -38,11 +39,16 @@ def best_times_us(
 def kernel_figures() -> list[dict[str, float]]:
     """For each of `COUNTS`, on 10×10 Gaussians of synthetic clips. Errors are against float64."""
     torch.manual_seed(0)
-    kernel_log, figures = load_kernel_log(), []
+    write_logs, figures = load_kernel_log(), []
+
+    def kernel_log(matrices: Array) -> Array:
+        write_logs(matrices, FLOOR, logs := np.empty_like(matrices))
+        return logs
+
     for count in COUNTS:
         clips = 3 * torch.randn(count, 1, 9) + 0.3 * torch.randn(count, 10, 9).cumsum(1)
         tensor = gaussian_map(clips, ridge=RIDGE)
-        calls = [partial(torch_log, tensor), partial(kernel_log, tensor.numpy(), FLOOR)]
+        calls = [partial(torch_log, tensor), partial(kernel_log, tensor.numpy())]
         exact = lapack_log(tensor.numpy(), FLOOR)
         errors = [float(np.abs(np.asarray(call()) - exact).max()) for call in calls]
         times = best_times_us(calls, n_rounds=9, n_calls=1600 // count)

@@ -6,8 +6,8 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
@@ -63,8 +63,10 @@ class Server:
         return f"http://{HOST}:{self.port}"
 
     def cpu_s(self) -> float:
+        """With that of its helper."""
+        pids = self.pid, *(child.pid for child in _descendants(self.pid))
         # The clock that clock_getcpuclockid(3) names: /proc counts only in steps of 10 ms.
-        return time.clock_gettime(~self.pid << 3 | 2)
+        return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
 
     def resident_bytes(self) -> int:
         return psutil.Process(self.pid).memory_info().rss
@@ -86,26 +88,39 @@ def request(
 
 
 @contextmanager
-def running(command: Sequence[str] = SERVE) -> Iterator[Server]:
+def running(
+    command: Sequence[str] = SERVE,
+    is_started: Callable[[int], bool] | None = None,
+    **variables: str,
+) -> Iterator[Server]:
+    """Waits until it is ready, or else until its port `is_started`."""
     with socket.create_server((HOST, 0)) as listener:
         port = listener.getsockname()[1]
     words, began = [*command, "--port", str(port)], time.perf_counter()
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(words, stdout=quiet, stderr=quiet, preexec_fn=_to_other_core) as child:
+    quiet, env = subprocess.DEVNULL, os.environ | variables
+    with psutil.Popen(words, stdout=quiet, stderr=quiet, env=env, preexec_fn=_to_other_core) as own:
         try:
-            while not _is_ready(port):
-                if child.poll() is not None or time.perf_counter() - began > START_LIMIT_S:
+            while not (is_started or _is_ready)(port):
+                if own.poll() is not None or time.perf_counter() - began > START_LIMIT_S:
                     sys.exit(f"The server did not start. To see why, run: {' '.join(words)}")
                 time.sleep(0.01)
-            yield Server(port, child.pid, time.perf_counter() - began)
+            yield Server(port, own.pid, time.perf_counter() - began)
         finally:
-            child.kill()
+            for process in (*_descendants(own.pid), own):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+
+
+def _descendants(pid: int) -> list[psutil.Process]:
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).children(recursive=True)
+    return []
 
 
 def _is_ready(port: int) -> bool:
     with closing(HTTPConnection(HOST, port, timeout=START_LIMIT_S)) as connection:
         try:
-            request(connection, "/healthz")
-        except ConnectionError:
+            request(connection, "/readyz")
+        except (ConnectionError, RuntimeError):
             return False
     return True

@@ -23,6 +23,17 @@ def takes_of(gesture: Gesture, n: int, rng: np.random.Generator) -> list[Recordi
     return [Recording.from_rate(Source.canonical(), take.joints, 30) for take in takes]
 
 
+def set_file_of(n_labels: int, rng: np.random.Generator) -> bytes:
+    """With as many examples of each label as the largest set has."""
+    n_each = records.MAX_EXAMPLES_PER_SET // records.MAX_LABELS
+    examples = [
+        records.RawExample(gesture.label, recording)
+        for gesture in (invent(rng) for _ in range(n_labels))
+        for recording in takes_of(gesture, n_each, rng)
+    ]
+    return set_file.dump([], examples)
+
+
 def seconds_per_frame(
     bundle: Bundle, taught: TaughtSet | None, frames: list[object], n_streams: int
 ) -> float:
@@ -62,15 +73,9 @@ def measure(url: str) -> None:
             default, both = np.min(runs, 0)
             print(f"{n_streams} streams, with all of default too: {both / default:.2f}× default")
 
-        n_each = records.MAX_EXAMPLES_PER_SET // records.MAX_LABELS
-        examples = [
-            records.RawExample(gesture.label, recording)
-            for gesture in (invent(rng) for _ in range(records.MAX_LABELS))
-            for recording in takes_of(gesture, n_each, rng)
-        ]
-        text, began = set_file.dump([], examples), time.perf_counter()
+        text, began = set_file_of(records.MAX_LABELS, rng), time.perf_counter()
         library.import_("largest", text)
-        size = f"{len(examples)} examples, {len(text) / 2**20:.0f} MiB"
+        size = f"{records.MAX_EXAMPLES_PER_SET} examples, {len(text) / 2**20:.0f} MiB"
         print(f"Importing {size}: {time.perf_counter() - began:.0f} s")
 
 

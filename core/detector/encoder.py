@@ -7,6 +7,7 @@ from handcue.compiling import compiled
 from handcue.detector.batch import Batch
 from handcue.hands.tracker import FIRST_STEP, HAND_GONE, NEXT_STEP
 from handcue.runtime.bundle import Runnable, zero_states
+from handcue.runtime.calls import Calls
 
 # Steps in one call. More would only spill out of the processor's cache.
 _MOST_STEPS = 128
@@ -16,32 +17,43 @@ class Encoder:
     """The graph takes `joints` and states. Its first outputs are of `widths`, its last states."""
 
     def __init__(self, graph: Runnable, *widths: int) -> None:
-        self._graph = graph
+        self._calls = Calls(graph)
         self._widths = widths
-        self._states = zero_states(graph, 0)
+        self._states = [*zero_states(graph, 0).values()]
 
     def resize(self, n_tracks: int) -> None:
-        self._states = {name: grown(state, n_tracks) for name, state in self._states.items()}
+        self._states = [grown(state, n_tracks) for state in self._states]
 
     def encode(self, batch: Batch) -> list[Array]:
-        """Each output (steps, width); zero for a step at which a hand has gone."""
+        """Each output (steps, width), valid until the next call; zero where a hand has gone."""
+        if batch.is_live and len(batch.steps) <= _MOST_STEPS:
+            return [one[:, 0] for one in self._run(batch.joints[:, None], batch.tracks)]
         outputs = [np.zeros((len(batch.steps), width), np.float32) for width in self._widths]
         cursors, is_more = batch.starts.copy(), True
         while is_more:
             runs, tracks, fresh, is_more = _next_runs(batch.steps, cursors, batch.stops)
             if not len(runs):
                 break
-            feeds = {"joints": batch.joints.take(runs, axis=0)}
-            for name, state in self._states.items():
-                if len(fresh):
-                    state[fresh] = 0
-                feeds[name] = state.take(tracks, axis=0)
-            results = self._graph.run(feeds)
-            for output, result in zip(outputs, results, strict=False):
+            for state in self._states:
+                state[fresh] = 0
+            results = self._run(batch.joints.take(runs, axis=0), tracks)
+            for output, result in zip(outputs, results, strict=True):
                 output[runs] = result
-            for state, result in zip(reversed(self._states.values()), results[::-1], strict=False):
-                state[tracks] = result
         return outputs
+
+    def _run(self, joints: Array, tracks: Array) -> list[Array]:
+        n_runs, length = joints.shape[:2]
+        call, states = self._calls.sized(n_runs, length, length == 1), self._states
+        fed_joints, *fed_states = call.inputs
+        fed_joints[...] = joints
+        for state, fed in zip(states, fed_states, strict=True):
+            state.take(tracks, 0, fed, "clip")
+        results = call.run()
+        # A plain index is several times quicker than an array of one.
+        rows = tracks if n_runs > 1 else tracks.item()
+        for state, result in zip(states, results[len(results) - len(states) :], strict=True):
+            state[rows] = result
+        return results[: len(self._widths)]
 
 
 @compiled

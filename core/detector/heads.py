@@ -1,12 +1,11 @@
 """The two heads: head 1 waits at the last critical point while head 2 slides along the stream."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from handcue.arrays import Array, grown
-from handcue.compiling import compiled
+from handcue.compiling import compiled, jitable
 from handcue.detector.batch import Batch
 from handcue.detector.segment import OUTCOME
 from handcue.detector.segmenter import Hand, Observation, State, advance
@@ -15,27 +14,19 @@ from handcue.detector.vocabulary import Listening
 from handcue.hands.frames import MAX_HANDS
 from handcue.hands.tracker import NEXT_STEP
 from handcue.runtime.bundle import Runnable
+from handcue.runtime.calls import Calls
 from handcue.runtime.manifest import Manifest
 
 # The TDN sees this many waiting steps of a hand at once; those past a critical point are redone.
 _LOOKAHEAD = 24
-
-
-class _Slide(NamedTuple):
-    """How far each of a batch's hands has got, and what has come of its steps."""
-
-    scores: Array  # (steps, labels + 1)
-    encodings: Array  # (steps, size)
-    outcomes: Array  # (steps,)
-    cursors: Array  # (hands,): the next step of each
-    n_pairs: Array  # (hands,): how many steps from there on the TDN has been given
+_NO_VERDICT = np.zeros(0, np.float32)
 
 
 class Heads:
     """The TDN takes pairs `head1`, `head2` and their `gap`, and gives dissimilarity and lag."""
 
-    def __init__(self, tdn: Runnable, manifest: Manifest) -> None:
-        self._tdn, self._manifest = tdn, manifest
+    def __init__(self, tdn: Runnable, manifest: Manifest, most_steps: int) -> None:
+        self._tdn, self._manifest = Calls(tdn), manifest
         size = tdn.input_shapes["head1"][1]
         if isinstance(size, str):
             assert manifest.stream is not None and manifest.stream.embedding_size is not None
@@ -44,6 +35,8 @@ class Heads:
         self._n_shipped, self._taught = 1 + len(manifest.labels), dict[int, Sequence[str]]()
         self._state = State.empty(len(manifest.labels))
         self._head1 = np.zeros((0, self.encoding_size), np.float32)
+        # The last outcome stays blank, to be copied.
+        self._results = np.zeros(most_steps + 1, OUTCOME), np.zeros(most_steps, np.int64)
 
     @property
     def roles(self) -> Array:
@@ -77,68 +70,113 @@ class Heads:
                 scores[:, taught.index(label)] = before[:, old]
         self._state.renumber(hands, class_ids)
 
-    def slide(self, batch: Batch, scores: Array, encodings: Array, is_taught: bool) -> Array:
-        """The outcome (steps,) of each. If any `is_taught`, `scores` replace the encodings' own."""
+    def slide(
+        self, batch: Batch, scores: Array, encodings: Array, is_taught: bool
+    ) -> tuple[Array, list[int]]:
+        """Each step's outcome, and which are notable. Valid until the next call.
+
+        If any `is_taught`, `scores` replace the encodings' own.
+        """
         if is_taught:
             encodings = np.concatenate([encodings[:, : -self._n_shipped], scores], 1)
-        cursors, outcomes = batch.starts.copy(), np.zeros(len(batch.steps), OUTCOME)
-        slide = _Slide(scores, encodings, outcomes, cursors, np.empty_like(cursors))
-        is_done = False
-        while not is_done:
-            head1, head2, gap = _pair_up(batch, slide, self._state, self._head1)
-            feeds = {"head1": head1, "head2": head2, "gap": gap}
-            dissimilarity, lag = self._tdn.run(feeds) if len(gap) else (gap, gap)
-            is_done = _advance_hands(batch, slide, self._state, self._head1, dissimilarity, lag)
-        return outcomes
+        steps, stops, cursors = batch.steps, batch.stops, batch.starts.copy()
+        hands = steps, batch.joints, stops, cursors, self._head1, scores, encodings, *self._state
+        # With no verdicts, this takes only the steps that need none.
+        n_pairs, n_notable = _advance_hands(*hands, _NO_VERDICT, _NO_VERDICT, *self._results)
+        while n_pairs:
+            call, segments = self._tdn.sized(n_pairs, encodings.shape[1]), self._state.segments
+            _pair_up(steps, stops, cursors, self._head1, encodings, segments, *call.inputs)
+            dissimilarity, lag = call.run()
+            n_pairs, n_notable = _advance_hands(*hands, dissimilarity, lag, *self._results)
+        outcomes, notable = self._results
+        return outcomes, notable[:n_notable].tolist() if n_notable else []
+
+
+@jitable
+def _n_pairs(steps: Array, cursor: int, stop: int) -> int:
+    """How many of a hand's next steps the TDN is given at once."""
+    n = 0
+    while n < min(stop - cursor, _LOOKAHEAD) and steps[cursor + n].kind == NEXT_STEP:
+        n += 1
+    return n
 
 
 @compiled
-def _pair_up(batch: Batch, slide: _Slide, state: State, head1: Array) -> tuple[Array, Array, Array]:
-    """The TDN's inputs for each hand's next steps, with head 1 where it is now."""
-    most, size = min(len(batch.steps), len(batch.starts) * _LOOKAHEAD), slide.encodings.shape[1]
-    firsts, seconds = np.empty((most, size), np.float32), np.empty((most, size), np.float32)
-    gaps, n = np.empty(most, np.float32), 0
-    for hand in range(len(batch.starts)):
-        cursor, slide.n_pairs[hand] = slide.cursors[hand], 0
-        for at in range(cursor, min(batch.stops[hand], cursor + _LOOKAHEAD)):
-            if batch.steps[at].kind != NEXT_STEP:
-                break
-            track = batch.steps[at].track
-            for column in range(size):
-                firsts[n, column] = head1[track, column]
-                seconds[n, column] = slide.encodings[at, column]
-            slide.n_pairs[hand] += 1
-            gaps[n] = state.segments[track].gap + slide.n_pairs[hand]
-            n += 1
-    return firsts[:n], seconds[:n], gaps[:n]
+def _pair_up(
+    steps: Array,
+    stops: Array,
+    cursors: Array,
+    head1: Array,
+    encodings: Array,
+    segments: Array,
+    firsts: Array,
+    seconds: Array,
+    gaps: Array,
+) -> None:
+    """Write the TDN's inputs for each hand's next steps, with head 1 where it is now."""
+    pair = 0
+    for hand in range(len(cursors)):
+        for ahead in range(_n_pairs(steps, cursors[hand], stops[hand])):
+            at = cursors[hand] + ahead
+            track = steps[at].track
+            for column in range(encodings.shape[1]):
+                firsts[pair, column] = head1[track, column]
+                seconds[pair, column] = encodings[at, column]
+            gaps[pair] = segments[track].gap + ahead + 1
+            pair += 1
 
 
 @compiled
 def _advance_hands(
-    batch: Batch, slide: _Slide, state: State, head1: Array, dissimilarity: Array, lag: Array
-) -> bool:
-    """Advance each hand as far as the TDN's verdicts hold. Returns whether all are at their end."""
-    is_done, stop = True, 0
-    for index in range(len(batch.starts)):
-        at, track = slide.cursors[index], batch.steps[batch.starts[index]].track
+    steps: Array,
+    joints: Array,
+    stops: Array,
+    cursors: Array,
+    head1: Array,
+    scores: Array,
+    encodings: Array,
+    rules: Array,
+    roles: Array,
+    segments: Array,
+    evidence: Array,
+    dissimilarity: Array,
+    lag: Array,
+    outcomes: Array,
+    notable: Array,
+) -> tuple[int, int]:
+    """Advance each hand as far as the TDN's verdicts hold.
+
+    Returns how many verdicts the next round needs and, if none, how many steps are `notable`.
+    """
+    n_needed, stop, none_column = 0, 0, max(0, encodings.shape[1] - scores.shape[1])
+    for index in range(len(cursors)):
+        at, track = cursors[index], steps[stops[index] - 1].track
         stream = track // MAX_HANDS
-        segment, evidence = state.segments[track], state.evidence[track]
-        hand = Hand(state.rules[stream], state.roles[stream], segment, evidence)
-        pair, stop = stop, stop + slide.n_pairs[index]
-        while at < batch.stops[index] and (batch.steps[at].kind != NEXT_STEP or pair < stop):
-            observed = Observation(slide.scores[at], 0.0, 0.0)
-            if batch.steps[at].kind == NEXT_STEP:
-                observed = Observation(
-                    slide.scores[at], np.float64(dissimilarity[pair]), np.float64(lag[pair])
-                )
-                pair += 1
-            if advance(hand, batch.steps[at], batch.joints[at], observed, slide.outcomes[at]):
-                head1[track] = 0
-                for column in range(slide.encodings.shape[1]):
-                    head1[track, column] = slide.encodings[at, column]
+        hand = Hand(rules[stream], roles[stream], segments[track], evidence[track])
+        pair = stop
+        stop += _n_pairs(steps, at, stops[index]) if len(lag) else 0
+        while at < stops[index]:
+            # Between two moments of plain background, the TDN has nothing to find.
+            quietness = min(head1[track, none_column], encodings[at, none_column], 1)
+            observed = Observation(scores[at], 0.0, 0.0)
+            if steps[at].kind == NEXT_STEP and not quietness > hand.rules.quiet_score:
+                if pair >= stop:
+                    break
+                verdict = np.float64(dissimilarity[pair]), np.float64(lag[pair])
+                observed = Observation(scores[at], *verdict)
+            pair += 1
+            outcomes[at] = outcomes[-1]
+            if advance(hand, steps[at], joints[at], observed, outcomes[at]):
+                for column in range(head1.shape[1]):
+                    is_known = column < encodings.shape[1]
+                    head1[track, column] = encodings[at, column] if is_known else 0
                 # The other verdicts were for head 1's last place.
                 pair = stop
             at += 1
-        slide.cursors[index] = at
-        is_done &= at == batch.stops[index]
-    return is_done
+        cursors[index] = at
+        n_needed += _n_pairs(steps, at, stops[index])
+    n_notable = 0
+    for at in range(0 if n_needed else len(steps)):
+        notable[n_notable] = at
+        n_notable += outcomes[at].is_notable
+    return n_needed, int(n_notable)

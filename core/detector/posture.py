@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 from handcue.arrays import Array, record
-from handcue.compiling import compiled
+from handcue.compiling import jitable
 from handcue.hands.geometry import distance, finger_reach, palm_length
 from handcue.hands.joints import KNUCKLES, TIPS, WRIST
 
@@ -31,7 +31,7 @@ _NEAR, _SETTLING_TICKS = 0.5, 5
 _DRIFT = 0.1
 
 
-@compiled
+@jitable
 def note_postures(postures: Any, joints: Array) -> None:
     """Of a step's new ticks (hop, 21, 3)."""
     for tick in range(len(joints)):
@@ -39,7 +39,7 @@ def note_postures(postures: Any, joints: Array) -> None:
         _describe(joints[tick], _ago(postures, 0))
 
 
-@compiled
+@jitable
 def ticks_still(postures: Any, within: float = _NEAR) -> int:
     """For how many ticks before the last the hand has been as it is now. One bad tick is let by."""
     now, n_still = _ago(postures, 0), 0
@@ -51,7 +51,7 @@ def ticks_still(postures: Any, within: float = _NEAR) -> int:
     return n_still
 
 
-@compiled
+@jitable
 def follow_pose(postures: Any) -> tuple[int, bool]:
     """For each step of a pose. Gives how many ticks ago it was last held, and if it is let go."""
     held, now = postures.held, _ago(postures, 0)
@@ -73,12 +73,12 @@ def follow_pose(postures: Any) -> tuple[int, bool]:
     return ago if postures.is_settled else _TICKS, False
 
 
-@compiled
+@jitable
 def _ago(postures: Any, n_ticks: int) -> Array:
     return postures.past[(postures.n_ticks - n_ticks) % _TICKS]
 
 
-@compiled
+@jitable
 def _apart(posture: Array, pose: Array) -> float:
     """A finger that curls or straightens further than in the `pose` only makes it plainer.
 
@@ -92,7 +92,7 @@ def _apart(posture: Array, pose: Array) -> float:
     return math.sqrt(total)
 
 
-@compiled
+@jitable
 def _describe(joints: Array, posture: Array) -> None:
     size = palm_length(joints)
     for finger in range(4):
@@ -103,7 +103,7 @@ def _describe(joints: Array, posture: Array) -> None:
     _direction(joints[_INDEX_KNUCKLE], joints[_PINKY_KNUCKLE], posture[9:])
 
 
-@compiled
+@jitable
 def _direction(start: Array, end: Array, out: Array) -> None:
     length = distance(start, end) + 1e-12
     for axis in range(3):

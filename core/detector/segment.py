@@ -6,7 +6,7 @@ When each of them happens is for `segmenter.py` to say.
 from typing import Any
 
 from handcue.arrays import Array, record
-from handcue.compiling import compiled
+from handcue.compiling import jitable
 from handcue.detector.posture import POSTURES, note_postures
 from handcue.hands.geometry import clockwise_turn, distance, hand_length, palm_centre
 
@@ -74,14 +74,14 @@ OUTCOME = record(
 )
 
 
-@compiled
+@jitable
 def begin_path(segment: Any, joints: Array) -> None:
     """For a hand that has appeared. `joints` (hop + 1, 21, 3) are its first step's."""
     segment.n_steps = segment.n_steady = segment.postures.n_ticks = 0
     _place(segment, joints[0], 0.0)
 
 
-@compiled
+@jitable
 def extend_path(segment: Any, joints: Array) -> None:
     """Note where a step's `joints` (hop + 1, 21, 3) took the palm."""
     turn = segment.path[segment.n_steps % HISTORY, _TURN]
@@ -92,7 +92,7 @@ def extend_path(segment: Any, joints: Array) -> None:
     note_postures(segment.postures, joints[1:])
 
 
-@compiled
+@jitable
 def _place(segment: Any, joints: Array, turn: float) -> None:
     here = segment.path[segment.n_steps % HISTORY]
     for axis in range(3):
@@ -101,13 +101,13 @@ def _place(segment: Any, joints: Array, turn: float) -> None:
     segment.hand_length = hand_length(joints)
 
 
-@compiled
+@jitable
 def _oldest_step(segment: Any) -> int:
     """Of the segment's, the first that is still in the path."""
     return max(segment.opened_at, segment.n_steps - HISTORY + 1)
 
 
-@compiled
+@jitable
 def travelled(segment: Any) -> tuple[float, float]:
     """Since the segment's start, in hand lengths: in a straight line, and along the path."""
     path, now = segment.path, segment.n_steps
@@ -118,7 +118,7 @@ def travelled(segment: Any) -> tuple[float, float]:
     return straight / segment.hand_length, along / segment.hand_length
 
 
-@compiled
+@jitable
 def open_segment(segment: Any, start: float, at: int) -> None:
     """It began at the time `start`, which is the hand's step number `at`."""
     segment.phase, segment.start, segment.opened_at = OPEN, start, at
@@ -129,7 +129,7 @@ def open_segment(segment: Any, start: float, at: int) -> None:
         segment.origin[column] = segment.path[at % HISTORY, column]
 
 
-@compiled
+@jitable
 def fire(segment: Any, label: int, tick: float, confidence: float, outcome: Any) -> None:
     name_segment(segment, label, tick)
     outcome.is_notable, outcome.fired, outcome.fired_start = True, label, segment.start
@@ -138,14 +138,14 @@ def fire(segment: Any, label: int, tick: float, confidence: float, outcome: Any)
         outcome.fired_at[axis] = segment.path[segment.n_steps % HISTORY, axis]
 
 
-@compiled
+@jitable
 def name_segment(segment: Any, label: int, tick: float) -> None:
     segment.phase, segment.label = FIRED, label
     segment.fired_tick = segment.held_tick = tick
     segment.has_ended = segment.is_held_out = segment.postures.is_settled = False
 
 
-@compiled
+@jitable
 def end_gesture(segment: Any, end: float, at: int, outcome: Any) -> None:
     """If one is under way, it ended at the time `end`, which is the step number `at`."""
     if segment.phase == FIRED and not segment.has_ended:
@@ -160,7 +160,7 @@ def end_gesture(segment: Any, end: float, at: int, outcome: Any) -> None:
         outcome.turn = there[_TURN] - segment.origin[_TURN]
 
 
-@compiled
+@jitable
 def stroke_steps(segment: Any, direction: Array, until: int, pace: float) -> tuple[int, int]:
     """The steps between which the palm went furthest in `direction` (2,), in this segment.
 
@@ -189,12 +189,12 @@ def stroke_steps(segment: Any, direction: Array, until: int, pace: float) -> tup
     return first, last
 
 
-@compiled
+@jitable
 def _gain(segment: Any, direction: Array, at: int) -> float:
     return _along(segment, direction, at + 1) - _along(segment, direction, at)
 
 
-@compiled
+@jitable
 def _along(segment: Any, direction: Array, at: int) -> float:
     point = segment.path[at % HISTORY]
     return point[0] * direction[0] + point[1] * direction[1]

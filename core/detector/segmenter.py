@@ -23,7 +23,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from handcue.arrays import Array, grown, record
-from handcue.compiling import compiled
+from handcue.compiling import jitable
+from handcue.detector.options import DEFAULT_SENSITIVITY
 from handcue.detector.posture import follow_pose, ticks_still
 from handcue.detector.segment import (
     CLOSED,
@@ -119,6 +120,7 @@ class State(NamedTuple):
         roles["is_held"] = [label in spec.held for label in labels]
         roles["is_pose"] = roles["is_held"] & [label not in BACK_AND_FORTH for label in labels]
         seconds = np.array([spec.durations_ms.get(label, 0) / 1000 for label in labels])
+        seconds[roles["is_pose"]] *= limits.pose_patience
         roles["enough"] = limits.evidence + limits.patience * seconds
         roles["late_floor"] = limits.late_floor
         roles["direction"] = [spec.directions.get(label, (0, 0)) for label in labels]
@@ -129,7 +131,8 @@ class State(NamedTuple):
             taught["must_dip"], taught["late_floor"] = True, teaching.late_floor
             taught["enough"] = teaching.evidence + teaching.patience * head.seconds
         every["hold_ms"] = [listening.hold_ms.get(label, 0) for label in (*labels, *own)]
-        caution = 1 - 2 * np.array([listening.sensitivity.get(x, 0.5) for x in (*labels, *own)])
+        sensitivities = [listening.sensitivity.get(x, DEFAULT_SENSITIVITY) for x in (*labels, *own)]
+        caution = 1 - 2 * np.array(sensitivities)
         every["enough"] *= 2**caution
         for name in ("floor", "steady_score"):
             score = getattr(limits, name)
@@ -160,7 +163,7 @@ class Observation(NamedTuple):
     lag: float  # how many steps ago the TDN puts the boundary
 
 
-@compiled
+@jitable
 def advance(hand: Hand, step: Any, joints: Array, observed: Observation, outcome: Any) -> bool:
     """Take one of the hand's steps, and fill in its outcome. Returns whether head 1 moves to it."""
     segment, rules, tick = hand.segment, hand.rules, step.tick
@@ -203,7 +206,7 @@ def advance(hand: Hand, step: Any, joints: Array, observed: Observation, outcome
     return is_critical or step.kind == FIRST_STEP
 
 
-@compiled
+@jitable
 def _fire(hand: Hand, label: int, tick: float, confidence: float, outcome: Any) -> None:
     segment, rules, role = hand.segment, hand.rules, hand.roles[label]
     # A hold that is resumed within its segment only wavered.
@@ -217,7 +220,7 @@ def _fire(hand: Hand, label: int, tick: float, confidence: float, outcome: Any) 
     outcome.fired_start = _stroke_span(hand, tick, tick, segment.n_steps)[0]
 
 
-@compiled
+@jitable
 def _follow_hold(hand: Hand, tick: float, score: float, outcome: Any) -> None:
     """End a pose that is let go. A hold is complete once it is seen to have lasted."""
     segment, rules, role = hand.segment, hand.rules, hand.roles[hand.segment.label]
@@ -234,7 +237,7 @@ def _follow_hold(hand: Hand, tick: float, score: float, outcome: Any) -> None:
         outcome.is_notable |= segment.is_held_out
 
 
-@compiled
+@jitable
 def _is_resumed(hand: Hand, scores: Array) -> bool:
     """Whoever wavers before a hold is complete should not have to let go, and begin again."""
     segment, rules, role = hand.segment, hand.rules, hand.roles[hand.segment.label]
@@ -245,14 +248,14 @@ def _is_resumed(hand: Hand, scores: Array) -> bool:
     return scores[segment.label] > role.floor and have_scores_caught_up
 
 
-@compiled
+@jitable
 def _open(hand: Hand, start: float, at: int) -> None:
     open_segment(hand.segment, start, at)
     for label in range(len(hand.evidence)):
         hand.evidence[label] = 0
 
 
-@compiled
+@jitable
 def _cut(hand: Hand, tick: float, lag: float, outcome: Any) -> None:
     """Close the segment `lag` steps ago, and open the next there."""
     segment, rules = hand.segment, hand.rules
@@ -269,7 +272,7 @@ def _cut(hand: Hand, tick: float, lag: float, outcome: Any) -> None:
     _open(hand, boundary, at)
 
 
-@compiled
+@jitable
 def _close(hand: Hand, tick: float, end: float, at: int, outcome: Any) -> None:
     segment = hand.segment
     if segment.phase == FIRED:
@@ -278,7 +281,7 @@ def _close(hand: Hand, tick: float, end: float, at: int, outcome: Any) -> None:
     segment.phase = CLOSED
 
 
-@compiled
+@jitable
 def _stroke_span(hand: Hand, tick: float, end: float, at: int) -> tuple[float, float]:
     """The segment's start and `end`, less a swipe's wind-up and return, which score as it does."""
     segment, rules = hand.segment, hand.rules
@@ -291,7 +294,7 @@ def _stroke_span(hand: Hand, tick: float, end: float, at: int) -> tuple[float, f
     return max(segment.start, began), min(end, ended)
 
 
-@compiled
+@jitable
 def _name_if_led(hand: Hand, end: float, outcome: Any) -> None:
     segment = hand.segment
     if segment.phase == OPEN and _has_movement_led(hand, end):
@@ -299,13 +302,13 @@ def _name_if_led(hand: Hand, end: float, outcome: Any) -> None:
         outcome.late_confidence = segment.lead_score
 
 
-@compiled
+@jitable
 def _is_gesture(segment: Any) -> bool:
     """Whether it is one, though its label may not be sure yet."""
     return segment.phase == FIRED or segment.background < 0
 
 
-@compiled
+@jitable
 def _is_critical(hand: Hand, dissimilarity: float) -> bool:
     """One dissimilar step begins a gesture. It takes several in a row to end one."""
     segment, rules = hand.segment, hand.rules
@@ -314,14 +317,14 @@ def _is_critical(hand: Hand, dissimilarity: float) -> bool:
     return segment.n_dissimilar >= (rules.closing_steps if _is_gesture(segment) else 1)
 
 
-@compiled
+@jitable
 def _dated(hand: Hand, tick: float, lag: float) -> float:
     """How many steps ago the boundary was: within the segment, and within the path that is kept."""
     rules, age = hand.rules, (tick - hand.segment.start) / hand.rules.step_ms
     return max(0.0, min(lag + rules.label_delay_steps, HISTORY - 1.0, age))
 
 
-@compiled
+@jitable
 def _is_own_beginning(hand: Hand, boundary: float) -> bool:
     """Whether the boundary is where this gesture began, because head 1 stopped just short of it."""
     segment, rules = hand.segment, hand.rules
@@ -332,7 +335,7 @@ def _is_own_beginning(hand: Hand, boundary: float) -> bool:
     return _is_gesture(segment) and boundary < earliest
 
 
-@compiled
+@jitable
 def _has_movement_led(hand: Hand, end: float) -> bool:
     """A quick movement is over before it can gather evidence. A held one has no such excuse."""
     segment, rules, delay = hand.segment, hand.rules, hand.rules.label_delay_steps
@@ -343,21 +346,21 @@ def _has_movement_led(hand: Hand, end: float) -> bool:
     return segment.lead > rules.late_lead * max(rules.late_steps, n_steps - 0.5)
 
 
-@compiled
+@jitable
 def _is_straight_stroke(hand: Hand) -> bool:
     """A tap or a drawing can be repeated with no dip in its score. A swipe must first come back."""
     straight, along = travelled(hand.segment)
     return straight > max(hand.rules.stroke_travel, hand.rules.stroke_straightness * along)
 
 
-@compiled
+@jitable
 def _margin_steps(hand: Hand, n_steps: float) -> float:
     """A boundary is only known to a step or so, which would cut the ends off a brief gesture."""
     rules = hand.rules
     return max(0.0, rules.shortest_steps - n_steps) / 2 if rules.label_delay_steps else 0.0
 
 
-@compiled
+@jitable
 def _keep_to_listed(hand: Hand, scores: Array) -> None:
     """Give each stand-in's score to its label, and weigh down what is not listened for."""
     roles = hand.roles
@@ -374,7 +377,7 @@ def _keep_to_listed(hand: Hand, scores: Array) -> None:
         scores[label] /= total
 
 
-@compiled
+@jitable
 def _carry_over_hold(hand: Hand, step: Any) -> None:
     """A hand that was lost in a held gesture, and has returned, must let go to fire it again."""
     if step.has_returned and hand.segment.is_holding:
@@ -383,7 +386,7 @@ def _carry_over_hold(hand: Hand, step: Any) -> None:
         hand.segment.label = NO_GESTURE
 
 
-@compiled
+@jitable
 def _barred_label(hand: Hand, tick: float, scores: Array) -> int:
     """The label that fired last, for as long as the hand is still at that same gesture."""
     segment, rules = hand.segment, hand.rules
@@ -400,7 +403,7 @@ def _barred_label(hand: Hand, tick: float, scores: Array) -> int:
     return label if is_barred else NO_GESTURE
 
 
-@compiled
+@jitable
 def _label_with_enough_evidence(hand: Hand, tick: float, scores: Array, barred: int) -> int:
     """Add a step's scores to the evidence. Of several with enough, the highest score wins."""
     rules, roles, evidence = hand.rules, hand.roles, hand.evidence
@@ -418,7 +421,7 @@ def _label_with_enough_evidence(hand: Hand, tick: float, scores: Array, barred: 
     return best
 
 
-@compiled
+@jitable
 def _steady_label(hand: Hand, scores: Array, barred: int) -> int:
     """A pose that is not quite the usual one is never sure, but nobody holds it by accident."""
     segment, rules, likely = hand.segment, hand.rules, NO_GESTURE
@@ -431,7 +434,7 @@ def _steady_label(hand: Hand, scores: Array, barred: int) -> int:
     return likely if segment.n_steady * rules.step_ms >= rules.steady_ms else NO_GESTURE
 
 
-@compiled
+@jitable
 def _vote(segment: Any, tick: float, label: int, score: float, weight: float) -> None:
     """A running majority vote, which needs no tally for each label."""
     segment.lead += weight if label == segment.leader else -weight

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from handcue.arrays import Array, grown, record
-from handcue.compiling import compiled
+from handcue.compiling import compiled, jitable
 from handcue.detector.batch import Batch
 from handcue.hands.frames import MAX_HANDS
 from handcue.hands.geometry import palm_centre
@@ -172,7 +172,7 @@ def _score(
             scores[at, n_shipped + owners[column]] += odds[column]
 
 
-@compiled
+@jitable
 def _add_product(vector: Array, matrix: Array, total: Array) -> None:
     """Four rows at a time, to spare the stores. Every size here is a multiple of four."""
     for row in range(0, len(vector), 4):
@@ -182,7 +182,7 @@ def _add_product(vector: Array, matrix: Array, total: Array) -> None:
             total[at] += early + (c * matrix[row + 2, at] + d * matrix[row + 3, at])
 
 
-@compiled
+@jitable
 def _follow(hand: Any, shown: Array, step: Any, joints: Array) -> None:
     x, fading = palm_centre(joints, 0), math.exp(-abs(step.tick - hand.tick) / _FADE_MS)
     if step.kind == FIRST_STEP or not hand.n_steps:
@@ -194,7 +194,7 @@ def _follow(hand: Any, shown: Array, step: Any, joints: Array) -> None:
         shown[column] *= fading
 
 
-@compiled
+@jitable
 def _weigh_by_partner(odds: Array, sides: Array, track: int, hands: Array, shown: Array) -> int:
     """A two-handed label counts as far as another hand shows its other half. Gives that hand."""
     hand, first, partner = hands[track], track - track % MAX_HANDS, NO_PARTNER
@@ -218,7 +218,7 @@ def _weigh_by_partner(odds: Array, sides: Array, track: int, hands: Array, shown
     return NO_PARTNER if partner == NO_PARTNER else hands[partner].number
 
 
-@compiled
+@jitable
 def _keep_to_included(scores: Array, roles: Array, unlisted_weight: float) -> None:
     """The TDN would cut wherever a label that the set lacks gave way to a taught one."""
     for label in range(1, len(scores)):

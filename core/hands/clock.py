@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from handcue.arrays import record
-from handcue.compiling import compiled
+from handcue.compiling import jitable
 from handcue.hands.frames import BRIDGE_MS
 
 ON_TIME, REPEATED, STRAY, JUMPED = range(4)
@@ -14,7 +14,7 @@ CLOCK = record(("t", "f8"), ("before", "f8"), ("suspect", "f8"))
 NEW_CLOCK = (-np.inf, -np.inf, np.nan)
 
 
-@compiled
+@jitable
 def read_clock(clock: Any, t: float, has_hands: bool) -> int:
     """Judge a frame's time `t` and move the clock. With no hand to lose, any leap ahead is fine."""
     gap = t - clock.t

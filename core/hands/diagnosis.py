@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from handcue.arrays import Array, record
-from handcue.compiling import compiled
+from handcue.compiling import jitable
 from handcue.errors import InputError
 from handcue.hands.frames import BRIDGE_MS
 from handcue.hands.joints import N_JOINTS, WRIST
@@ -58,7 +58,7 @@ _LASTING, _FEWEST = 20, 3
 _FAR_OUTSIDE, _CENTRED_WITHIN = 4.0, 0.6
 
 
-@compiled
+@jitable
 def interval_symptom(before: float, t: float) -> int:
     gap = t - before
     if gap <= 0:
@@ -72,7 +72,7 @@ def interval_symptom(before: float, t: float) -> int:
     return SOUND
 
 
-@compiled
+@jitable
 def note_time(diagnosis: Any, t: float, x: float, has_hands: bool) -> None:
     symptom = interval_symptom(diagnosis.t, t)
     is_resent, is_first = symptom == STUCK and x == diagnosis.x, np.isnan(diagnosis.t)
@@ -88,7 +88,7 @@ def note_time(diagnosis: Any, t: float, x: float, has_hands: bool) -> None:
     diagnosis.n_spoilt += diagnosis.n_untimed >= _LASTING
 
 
-@compiled
+@jitable
 def note_hand(diagnosis: Any, hand: Any, is_image: bool) -> None:
     """For a hand that is tracked."""
     symptom = _image_symptom(hand) if is_image else SOUND
@@ -98,7 +98,7 @@ def note_hand(diagnosis: Any, hand: Any, is_image: bool) -> None:
         diagnosis.tally[symptom] += 1
 
 
-@compiled
+@jitable
 def note_lost_hand(diagnosis: Any, values: Array) -> None:
     """All zeros or all NaN is how a tracker says that it sees none. Anything else was meant."""
     for value in values:
@@ -107,7 +107,7 @@ def note_lost_hand(diagnosis: Any, values: Array) -> None:
             return
 
 
-@compiled
+@jitable
 def _image_symptom(hand: Any) -> int:
     """No hand is tracked far outside the image, nor right across its corner."""
     if max(abs(hand.centre[0]), abs(hand.centre[1])) > _FAR_OUTSIDE:
@@ -120,7 +120,7 @@ def _image_symptom(hand: Any) -> int:
     return CENTRED if is_from_wrist or is_centred else SOUND
 
 
-@compiled
+@jitable
 def _commonest_of_the_clock(diagnosis: Any) -> int:
     found = STUCK
     for symptom in _OF_THE_CLOCK:
@@ -129,12 +129,12 @@ def _commonest_of_the_clock(diagnosis: Any) -> int:
     return found
 
 
-@compiled
+@jitable
 def _was_never_timed(diagnosis: Any) -> bool:
     return not diagnosis.n_timed and diagnosis.tally[_commonest_of_the_clock(diagnosis)] >= _FEWEST
 
 
-@compiled
+@jitable
 def _of_the_joints(diagnosis: Any, fewest: int) -> int:
     for symptom in _OF_THE_JOINTS:
         n_hands = diagnosis.tally[symptom]
@@ -145,7 +145,7 @@ def _of_the_joints(diagnosis: Any, fewest: int) -> int:
     return SOUND
 
 
-@compiled
+@jitable
 def news(diagnosis: Any, is_end: bool) -> int:
     """A symptom of which the stream must now be told, or `SOUND`."""
     symptom = _of_the_joints(diagnosis, _FEWEST if is_end else _LASTING)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from handcue.arrays import Array, record
-from handcue.compiling import compiled
+from handcue.compiling import jitable
 from handcue.hands.frames import BRIDGE_MS
 from handcue.hands.geometry import distance, palm_centre, palm_length
 from handcue.hands.joints import N_JOINTS, WRIST
@@ -63,14 +63,14 @@ _LEAST_MOTION, _MOTION_SHARE, _MOTION_MS = 0.1, 0.03, 100.0
 _SIDE_PATIENCE_MS = 150.0
 
 
-@compiled
+@jitable
 def measure(hand: Any) -> None:
     hand.palm_length = palm_length(hand.joints)
     for axis in range(3):
         hand.centre[axis] = palm_centre(hand.joints, axis)
 
 
-@compiled
+@jitable
 def match_hands(hands: Array, tracks: Array, t: float) -> None:
     """Set each hand's `slot`: that of the track which it continues, `NEW` or `SET_ASIDE`.
 
@@ -93,7 +93,7 @@ def match_hands(hands: Array, tracks: Array, t: float) -> None:
         hand.slot = _judge_jump(hand, track, slot, t) if track.is_live else slot
 
 
-@compiled
+@jitable
 def _closest_pair(hands: Array, tracks: Array, t: float) -> tuple[int, int]:
     least, pair = np.inf, (-1, -1)
     for index in range(len(hands)):
@@ -105,7 +105,7 @@ def _closest_pair(hands: Array, tracks: Array, t: float) -> tuple[int, int]:
     return pair
 
 
-@compiled
+@jitable
 def _cost(hand: Any, track: Any, t: float) -> float:
     """How unlike the track's next frame the hand is. Infinite if it is out of reach."""
     gap_ms = t - track.t
@@ -126,26 +126,26 @@ def _cost(hand: Any, track: Any, t: float) -> float:
     return total / (N_JOINTS * size) + _HINT_COST * n_hints
 
 
-@compiled
+@jitable
 def _contrary_hints(hand: Any, track: Any) -> int:
     is_other_id = hand.id >= 0 and track.id >= 0 and hand.id != track.id
     return int(is_other_id) + int(hand.side != 0 and track.side != 0 and hand.side != track.side)
 
 
-@compiled
+@jitable
 def is_lost(track: Any, t: float) -> bool:
     """Whether a live track has gone unseen for too long to be bridged."""
     is_in_doubt = 0 < t - track.jumped_at <= DOUBT_MS
     return abs(t - track.t) > BRIDGE_MS + (DOUBT_MS if is_in_doubt else 0.0)
 
 
-@compiled
+@jitable
 def is_awaited(track: Any, t: float) -> bool:
     """Whether a track's hand has gone so lately that it may yet return."""
     return not track.is_live and 0 < t - track.t <= RETURN_MS
 
 
-@compiled
+@jitable
 def is_duplicate(hands: Array, index: int, within: float) -> bool:
     """Whether a hand is one that has been dealt with, listed again."""
     hand = hands[index]
@@ -159,7 +159,7 @@ def is_duplicate(hands: Array, index: int, within: float) -> bool:
     return False
 
 
-@compiled
+@jitable
 def _judge_jump(hand: Any, track: Any, slot: int, t: float) -> int:
     """Tell a stroke that the tracker lost half-way from a hop between two hands.
 
@@ -194,7 +194,7 @@ def _judge_jump(hand: Any, track: Any, slot: int, t: float) -> int:
     return slot if track.is_broken else NEW
 
 
-@compiled
+@jitable
 def leftmost_new_hand(hands: Array) -> int:
     """The next hand that needs a track of its own, or -1."""
     found = -1
@@ -206,7 +206,7 @@ def leftmost_new_hand(hands: Array) -> int:
     return found
 
 
-@compiled
+@jitable
 def spare_slot(hands: Array, tracks: Array, t: float) -> int:
     """The first unused track, else the one unseen for longest that none of the hands has."""
     found = -1
@@ -221,7 +221,7 @@ def spare_slot(hands: Array, tracks: Array, t: float) -> int:
     return found
 
 
-@compiled
+@jitable
 def spare_number(tracks: Array) -> int:
     """The lowest that no hand in view has."""
     taken = number = 0
@@ -233,7 +233,7 @@ def spare_number(tracks: Array) -> int:
     return number
 
 
-@compiled
+@jitable
 def take_up(track: Any, hand: Any, t: float) -> None:
     """Note a hand's hints and motion in its track, whose `t` is still that of the last frame."""
     gap_ms = max(0.0, t - track.t)

@@ -162,6 +162,13 @@ class FramePacker:
             packed["hands"]["joints"] = joints
         return packed.tobytes()
 
+    def is_one_frame(self, packed: bytes) -> bool:
+        """Whether `pieces` would find just one. This is quicker."""
+        if len(packed) < HEADER.size:
+            return False
+        t, n_hands = HEADER.unpack_from(packed)
+        return _is_sound(t, n_hands) and len(packed) == HEADER.size + n_hands * self.hand_size
+
     def pieces(self, packed: bytes, most: int) -> list[tuple[bytes, int]]:
         """Check frames that a client packed itself, and cut them into runs of `most` at most.
 
@@ -171,7 +178,7 @@ class FramePacker:
         start = offset = n_frames = 0
         while offset + HEADER.size <= len(packed):
             t, n_hands = HEADER.unpack_from(packed, offset)
-            if n_hands > MAX_HANDS or not -MAX_TIME_MS < t < MAX_TIME_MS:
+            if not _is_sound(t, n_hands):
                 if offset:
                     break
                 _checked_time(t)
@@ -207,6 +214,10 @@ class FramePacker:
                     hand["joints"] = [values[i : i + 3] for i in range(0, len(values), 3)]
                     hands.append(hand)
             yield {"t": t, "hands": hands}
+
+
+def _is_sound(t: float, n_hands: int) -> bool:
+    return n_hands <= MAX_HANDS and -MAX_TIME_MS < t < MAX_TIME_MS
 
 
 def _as_triples(hand: Any) -> list[list[Any]] | None:

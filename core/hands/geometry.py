@@ -3,18 +3,18 @@
 import math
 
 from handcue.arrays import Array
-from handcue.compiling import compiled
+from handcue.compiling import jitable
 from handcue.hands.joints import KNUCKLES, PALM, TIPS, WRIST
 
 _INDEX_KNUCKLE, _MIDDLE_KNUCKLE, _, _PINKY_KNUCKLE = KNUCKLES
 
 
-@compiled
+@jitable
 def distance(a: Array, b: Array) -> float:
     return math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
 
 
-@compiled
+@jitable
 def palm_length(joints: Array) -> float:
     """The mean distance from the wrist to a knuckle."""
     total = 0.0
@@ -23,20 +23,20 @@ def palm_length(joints: Array) -> float:
     return total / len(KNUCKLES)
 
 
-@compiled
+@jitable
 def hand_length(joints: Array) -> float:
     """From the wrist to the middle fingertip, along the bones."""
     return _finger_length(joints, _MIDDLE_KNUCKLE)
 
 
-@compiled
+@jitable
 def finger_reach(joints: Array, finger: int) -> float:
     """One of `shapes.reaches`: about 1 for a straight finger, and 0.4 for one in a fist."""
     knuckle = _INDEX_KNUCKLE + 4 * finger
     return distance(joints[WRIST], joints[knuckle + 3]) / _finger_length(joints, knuckle)
 
 
-@compiled
+@jitable
 def _finger_length(joints: Array, knuckle: int) -> float:
     total = distance(joints[WRIST], joints[knuckle]) + 1e-30
     for joint in range(knuckle, knuckle + 3):
@@ -44,7 +44,7 @@ def _finger_length(joints: Array, knuckle: int) -> float:
     return total
 
 
-@compiled
+@jitable
 def palm_centre(joints: Array, axis: int) -> float:
     """Midway between the wrist and the knuckles, along one axis."""
     total = 0.0
@@ -53,7 +53,7 @@ def palm_centre(joints: Array, axis: int) -> float:
     return (joints[WRIST, axis] + total / len(KNUCKLES)) / 2
 
 
-@compiled
+@jitable
 def is_tracked(joints: Array) -> bool:
     """False for NaN, for all zeros, and for a hand too small or too far for float32 to resolve."""
     reach = 0.0
@@ -65,7 +65,7 @@ def is_tracked(joints: Array) -> bool:
     return palm_length(joints) > max(1e-9, 1e-6 * reach)
 
 
-@compiled
+@jitable
 def rightness(joints: Array) -> float:
     """Positive for a right hand: fingertips curl to the palm's side of the knuckles' plane."""
     total = 0.0
@@ -74,14 +74,14 @@ def rightness(joints: Array) -> float:
     return total / palm_length(joints) ** 3
 
 
-@compiled
+@jitable
 def height_over_palm(joints: Array, joint: int) -> float:
     """On either side of its plane."""
     product, squared = _along_normal(joints, joint)
     return abs(product) / math.sqrt(squared + 1e-60)
 
 
-@compiled
+@jitable
 def _along_normal(joints: Array, joint: int) -> tuple[float, float]:
     """The product of the palm's normal with a joint's place from the wrist, and with itself."""
     product = squared = 0.0
@@ -97,7 +97,7 @@ def _along_normal(joints: Array, joint: int) -> tuple[float, float]:
     return product, squared
 
 
-@compiled
+@jitable
 def clockwise_turn(before: Array, after: Array) -> float:
     """Degrees by which the palm turned about the user's line of sight."""
     x0, y0 = palm_centre(before, 0), palm_centre(before, 1)

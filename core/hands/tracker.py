@@ -4,13 +4,14 @@ This is the one preprocessing path: serving, scoring and training all go through
 resampled to a steady rate by its timestamps. A step is `hop` such ticks and the tick before them.
 """
 
+import struct
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from handcue.arrays import Array, grown, record
-from handcue.compiling import compiled
+from handcue.compiling import compiled, jitable
 from handcue.hands.clock import CLOCK, JUMPED, NEW_CLOCK, REPEATED, STRAY, read_clock
 from handcue.hands.diagnosis import (
     DIAGNOSIS,
@@ -70,6 +71,9 @@ _STREAM = record(
     ("sources", "i4", (N_JOINTS, 2)),
     ("axes", "f8", (3, 3)),
 )
+# The stream that a frame is of.
+OWNER = struct.Struct("q")
+_WORD = 4
 # Long recordings come out in blocks of this many steps, which bounds memory.
 _BLOCK = 1024
 # A tick within rounding of a frame's time belongs to that frame.
@@ -87,7 +91,8 @@ class Tracker:
         self._tracks = np.zeros(0, TRACK)
         self._ticks = np.zeros((0, hop + 1, N_JOINTS, 3), np.float32)
         most_per_frame = MAX_HANDS * (int((BRIDGE_MS + DOUBT_MS) / self._tick_ms / hop) + 6) + 2
-        self._steps = np.zeros(_BLOCK + most_per_frame, STEP)
+        self.most_steps = _BLOCK + most_per_frame
+        self._steps = np.zeros(self.most_steps, STEP)
         self._joints = np.zeros((len(self._steps), *self._ticks.shape[1:]), np.float32)
 
     def resize(self, n_streams: int) -> None:
@@ -115,16 +120,18 @@ class Tracker:
         n_strays = self.streams[stream].n_strays
         check_recording(self.diagnoses[stream], n_strays, recording.fps is not None)
 
-    def follow(self, packed: bytes, owners: Array) -> Iterator[tuple[Array, Array]]:
+    def follow(self, packed: bytes, owners: bytes) -> Iterator[tuple[Array, Array]]:
         """Yield blocks of steps (n,) and their joints (n, hop + 1, 21, 3), in order of arrival.
 
-        `owners` gives the stream of each frame in `packed`. A block is valid until the next.
+        `owners` has an `OWNER` for each frame in `packed`. A block is valid until the next.
         """
-        words = np.frombuffer(packed, np.int32)
-        while len(owners):
-            n_words, n_frames, n_steps = _follow(
-                words,
+        at = n_frames = 0
+        while at * _WORD < len(packed):
+            at, n_frames, n_steps = _follow(
+                packed,
                 owners,
+                at,
+                n_frames,
                 self.streams,
                 self.diagnoses,
                 self._clocks,
@@ -137,13 +144,14 @@ class Tracker:
             )
             if n_steps:
                 yield self._steps[:n_steps], self._joints[:n_steps]
-            words, owners = words[n_words:], owners[n_frames:]
 
 
 @compiled
 def _follow(
-    words: Array,
-    owners: Array,
+    packed: bytes,
+    packed_owners: bytes,
+    at: int,
+    n_frames: int,
     streams: Array,
     diagnoses: Array,
     clocks: Array,
@@ -154,11 +162,12 @@ def _follow(
     steps: Array,
     step_joints: Array,
 ) -> tuple[int, int, int]:
-    floats = words.view(np.float32)
+    """From the word `at`, which begins the frame `n_frames`. Gives both anew, and `n` steps."""
+    words, floats = np.frombuffer(packed, np.int32), np.frombuffer(packed, np.float32)
+    owners = np.frombuffer(packed_owners, np.int64)
     time_words = np.empty(2, np.int32)
     time = time_words.view(np.float64)
     all_hands = np.empty(MAX_HANDS, HAND)
-    at = n_frames = 0
     n = np.int64(0)
     while n_frames < len(owners) and n < _BLOCK:
         owner = owners[n_frames]
@@ -228,10 +237,10 @@ def _follow(
                     )
         if stream.is_watched:
             n = _show(tracks, first, t, steps, step_joints, n)
-    return at, n_frames, int(n)
+    return int(at), n_frames, int(n)
 
 
-@compiled
+@jitable
 def _assign(
     hands: Array,
     tracks: Array,
@@ -266,7 +275,7 @@ def _assign(
     return n
 
 
-@compiled
+@jitable
 def _to_canonical(values: Array, stream: Any, joints: Array) -> None:
     for joint in range(N_JOINTS):
         a, b = 3 * stream.sources[joint, 0], 3 * stream.sources[joint, 1]
@@ -277,21 +286,21 @@ def _to_canonical(values: Array, stream: Any, joints: Array) -> None:
             joints[joint, axis] = total / 2
 
 
-@compiled
+@jitable
 def _blend(before: Array, after: Array, weight: float, out: Array) -> None:
     for joint in range(N_JOINTS):
         for axis in range(3):
             out[joint, axis] = (1 - weight) * before[joint, axis] + weight * after[joint, axis]
 
 
-@compiled
+@jitable
 def _copy(joints: Array, out: Array) -> None:
     for joint in range(N_JOINTS):
         for axis in range(3):
             out[joint, axis] = joints[joint, axis]
 
 
-@compiled
+@jitable
 def _begin(tracks: Array, hand: Any, t: float, ticks: Array) -> None:
     track = tracks[hand.slot]
     track.number = spare_number(tracks)
@@ -304,7 +313,7 @@ def _begin(tracks: Array, hand: Any, t: float, ticks: Array) -> None:
     _copy(hand.joints, ticks[0])
 
 
-@compiled
+@jitable
 def _describe(track: Any, row: int, kind: int, t: float, tick: float, step: Any) -> None:
     step.kind, step.track, step.t, step.tick = kind, row, t, tick
     step.hand = track.id if track.id >= 0 else track.number
@@ -314,7 +323,7 @@ def _describe(track: Any, row: int, kind: int, t: float, tick: float, step: Any)
     step.has_returned = track.has_returned and kind == FIRST_STEP
 
 
-@compiled
+@jitable
 def _drop(track: Any, row: int, t: float, steps: Array, n: Any) -> Any:
     track.is_live = False
     if track.is_fresh:
@@ -326,7 +335,7 @@ def _drop(track: Any, row: int, t: float, steps: Array, n: Any) -> Any:
     return n + 1
 
 
-@compiled
+@jitable
 def _lose(
     track: Any, row: int, t: float, is_end: bool, is_watched: bool, steps: Array, n: Any
 ) -> Any:
@@ -340,7 +349,7 @@ def _lose(
     return n
 
 
-@compiled
+@jitable
 def _show(tracks: Array, first: int, t: float, steps: Array, step_joints: Array, n: Any) -> Any:
     n_before = n
     for slot in range(MAX_HANDS):
@@ -353,7 +362,7 @@ def _show(tracks: Array, first: int, t: float, steps: Array, step_joints: Array,
     return n
 
 
-@compiled
+@jitable
 def _resample(
     track: Any,
     row: int,

@@ -6,7 +6,7 @@ import numpy as np
 
 from handcue.arrays import Array
 from handcue.hands.recording import Recording
-from handcue.hands.tracker import FIRST_STEP, NEXT_STEP, Tracker
+from handcue.hands.tracker import FIRST_STEP, NEXT_STEP, OWNER, Tracker
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ def tracks_of(recording: Recording, rate_hz: float, is_checked: bool = True) -> 
     tracker = Tracker(rate_hz, hop=1)
     tracker.resize(1)
     tracker.reset(0, recording.source)
-    owners = np.zeros(recording.n_frames, np.int64)
+    owners = OWNER.pack(0) * recording.n_frames
     blocks = [(s.copy(), j[:, 1].copy()) for s, j in tracker.follow(recording.packed, owners)]
     if is_checked:
         tracker.check(0, recording)

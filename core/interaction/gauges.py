@@ -1,12 +1,13 @@
 """Reads each hand in each frame: where it points, how it grips, and how far it has dragged."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from handcue.arrays import Array, grown, record
-from handcue.compiling import compiled
+from handcue.compiling import compiled, jitable
 from handcue.detector.events import Vector
 from handcue.hands.frames import MAX_HANDS, SIDES
 from handcue.hands.geometry import clockwise_turn, hand_length, palm_centre, palm_length
@@ -97,10 +98,9 @@ class Gauges:
         gauges = self._gauges[stream * MAX_HANDS : (stream + 1) * MAX_HANDS]
         gauges["is_following"], gauges["to_source"] = False, np.linalg.inv(source.axes)
 
-    def read(self, steps: Array, joints: Array) -> dict[int, Reading]:
-        """One for each step at which a hand is seen or lost, by the step's place."""
-        rows = _read(steps, joints, self._gauges).tolist()
-        return {int(row[0]): Reading._make(row) for row in rows}
+    def read(self, steps: Array, joints: Array) -> Iterable[Reading]:
+        """One for each step at which a hand is seen or lost."""
+        return map(Reading._make, _read(steps, joints, self._gauges).tolist())
 
 
 @compiled
@@ -122,7 +122,7 @@ def _read(steps: Array, joints: Array, gauges: Array) -> Array:
     return rows[:n]
 
 
-@compiled
+@jitable
 def _follow(gauge: Any, joints: Array, t: float, palm: Array) -> None:
     grip, elapsed_ms = gauge.grip, t - gauge.t
     is_new = not (gauge.is_following and elapsed_ms > 0)
@@ -148,7 +148,7 @@ def _follow(gauge: Any, joints: Array, t: float, palm: Array) -> None:
                 gauge.anchor_joints[joint, axis] = joints[joint, axis]
 
 
-@compiled
+@jitable
 def _reading(at: float, step: Any, gauge: Any, joints: Array) -> Reading:
     grip, pointer, palm, size = gauge.grip, gauge.pointer.at, gauge.pointer.palm, gauge.length
     # To five digits of the hand's length, whatever the unit.
@@ -184,11 +184,11 @@ def _reading(at: float, step: Any, gauge: Any, joints: Array) -> Reading:
     )
 
 
-@compiled
+@jitable
 def _along(axis: Array, point: Array) -> float:
     return axis[0] * point[0] + axis[1] * point[1] + axis[2] * point[2]
 
 
-@compiled
+@jitable
 def _rounded(value: float, grain: float) -> float:
     return float(np.floor(value * grain + 0.5) / grain)

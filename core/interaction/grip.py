@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from handcue.arrays import Array, record
-from handcue.compiling import compiled
+from handcue.compiling import jitable
 from handcue.hands.geometry import distance, finger_reach, height_over_palm, palm_length
 from handcue.hands.joints import FINGERS
 
@@ -33,7 +33,7 @@ _DOUBT_MS = 40.0
 _MEMORY_MS = 400.0
 
 
-@compiled
+@jitable
 def read_grip(grip: Any, joints: Array, elapsed_ms: float) -> None:
     """For a hand's first frame, `elapsed_ms` is infinite. A hand never both pinches and grabs."""
     size, reach = palm_length(joints), 0.0
@@ -53,7 +53,7 @@ def read_grip(grip: Any, joints: Array, elapsed_ms: float) -> None:
     grip.grabbed.is_on &= not grip.pinched.is_on
 
 
-@compiled
+@jitable
 def _is_pinch(joints: Array, size: float, gap: float, was_pinch: bool, is_closing: bool) -> bool:
     """The thumb lies as near to the index finger in half of all fists, and in many resting hands.
 
@@ -75,7 +75,7 @@ def _is_pinch(joints: Array, size: float, gap: float, was_pinch: bool, is_closin
     return gap < (0.33 if height > 0.95 else 0.17) and aim > 0.12 and is_out and height > 0.42
 
 
-@compiled
+@jitable
 def _switch(switch: Any, is_on: bool, elapsed_ms: float) -> None:
     switch.doubt_ms += min(elapsed_ms, _DOUBT_MS / 2)
     if is_on == switch.is_on or switch.doubt_ms >= _DOUBT_MS or math.isinf(elapsed_ms):

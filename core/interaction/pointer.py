@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 from handcue.arrays import Array, record
-from handcue.compiling import compiled
+from handcue.compiling import jitable
 from handcue.hands.geometry import distance
 
 POINTER = record(
@@ -29,13 +29,13 @@ _MOST_SHIFT, _ARM_SPEED = 0.15, 3.0
 _RECOVERY = 0.6
 
 
-@compiled
+@jitable
 def smoothing(cutoff_hz: float, seconds: float) -> float:
     """The share of a new sample in a first-order low-pass filter."""
     return 1 / (1 + 1 / (2 * math.pi * cutoff_hz * seconds))
 
 
-@compiled
+@jitable
 def place_pointer(pointer: Any, palm: Array, gap: float) -> None:
     pointer.gap = gap
     for axis in range(3):
@@ -43,7 +43,7 @@ def place_pointer(pointer: Any, palm: Array, gap: float) -> None:
         pointer.velocity[axis] = pointer.shift[axis] = 0.0
 
 
-@compiled
+@jitable
 def move_pointer(pointer: Any, palm: Array, gap: float, size: float, seconds: float) -> None:
     """`palm` (3,) and its length `size` are in the stream's units, and `gap` in palm lengths."""
     for axis in range(3):
@@ -69,6 +69,6 @@ def move_pointer(pointer: Any, palm: Array, gap: float, size: float, seconds: fl
         pointer.palm[axis] = palm[axis]
 
 
-@compiled
+@jitable
 def _length(vector: Array) -> float:
     return math.sqrt(vector[0] ** 2 + vector[1] ** 2 + vector[2] ** 2)

@@ -1,7 +1,7 @@
 """The eigen operation, U log(max(Λ, floor)) Uᵀ, and the routes that compute it.
 
-Every route takes float32 symmetric matrices (..., n, n). A matrix that is not finite gives NaN,
-and leaves the others in its batch as they would be alone.
+Every route takes float32 symmetric matrices (count, n, n), a floor, and room for the results. A
+matrix that is not finite gives NaN, and leaves the others in its batch as they would be alone.
 """
 
 from collections.abc import Callable
@@ -11,11 +11,11 @@ from typing import Literal, get_args
 import numpy as np
 
 from handcue.arrays import Array
-from handcue.compiling import HAS_NUMBA
+from handcue.compiling import HAS_NUMBA, is_interpreted
 from handcue.errors import InputError
 
 EigenRoute = Literal["auto", "kernel", "onnx", "torch"]
-MatrixLog = Callable[[Array, float], Array]
+MatrixLog = Callable[[Array, float, Array], None]
 
 # How the operation is named in an ONNX file.
 DOMAIN = "handcue"
@@ -44,19 +44,13 @@ def load_kernel_log() -> MatrixLog:
     """The Numba kernel, with LAPACK for large matrices and for any that the kernel declines."""
     from handcue.runtime.jacobi import MAX_SIZE, log_matrices
 
-    def kernel_log(matrices: Array, floor: float) -> Array:
-        size = matrices.shape[-1]
-        if size > MAX_SIZE:
-            return lapack_log(matrices, floor)
-        flat = np.ascontiguousarray(matrices, np.float32).reshape(-1, size, size)
-        logs = np.empty_like(flat)
-        if log_matrices(flat, floor, logs):
+    def kernel_log(matrices: Array, floor: float, logs: Array) -> None:
+        if matrices.shape[-1] > MAX_SIZE or is_interpreted():
+            logs[:] = lapack_log(matrices, floor)
+        elif log_matrices(matrices, floor, logs):
             unsolved = ~np.isfinite(logs[:, 0, 0])
-            logs[unsolved] = lapack_log(flat[unsolved], floor)
-        return logs.reshape(matrices.shape)
+            logs[unsolved] = lapack_log(matrices[unsolved], floor)
 
-    # Compile, or read the cache, now rather than on a stream's first frame.
-    kernel_log(np.ones((1, 1), np.float32), 1.0)
     return kernel_log
 
 
@@ -68,7 +62,7 @@ def load_torch_log() -> MatrixLog:
         values, vectors = torch.linalg.eigh(torch.from_numpy(matrices))
         return values.numpy(), vectors.numpy()
 
-    return lambda matrices, floor: _log_by_eigh(eigh, matrices, floor)
+    return lambda matrices, floor, logs: np.copyto(logs, _log_by_eigh(eigh, matrices, floor))
 
 
 def lapack_log(matrices: Array, floor: float) -> Array:

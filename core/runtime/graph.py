@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from os import PathLike
 
 import onnx
-import onnxruntime
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
 
@@ -18,14 +17,11 @@ from handcue.runtime.eigen import (
     DOMAIN,
     OPERATOR,
     EigenRoute,
-    MatrixLog,
     load_kernel_log,
     load_torch_log,
     resolve_route,
 )
-
-# For an application that imported it before handcue, and for Windows' own tracing.
-onnxruntime.disable_telemetry_events()
+from handcue.runtime.stages import EigenStage, SessionStage, Stage, Tensors
 
 _LOAD_ERRORS = (
     OSError,
@@ -51,7 +47,7 @@ class Graph:
         try:
             model = onnx.load(path, format="protobuf", load_external_data=False)
             onnx.checker.check_model(model)
-            self._steps = _plan(model, self.eigen)
+            self.stages = _plan(model, self.eigen)
         except _LOAD_ERRORS as error:
             raise BundleError("bad_bundle", f"Cannot load {path} as ONNX: {error}") from error
         self.input_shapes: dict[str, tuple[int | str, ...]] = {
@@ -71,64 +67,40 @@ class Graph:
 
     def run(self, feeds: dict[str, Array]) -> list[Array]:
         """The outputs, in the file's order."""
-        tensors = self._constants | feeds
-        for step in self._steps:
-            step(tensors)
+        tensors = self.tensors(feeds)
         return [tensors[name] for name in self.output_names]
 
-
-class _SessionStep:
-    def __init__(self, model: onnx.ModelProto) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.inter_op_num_threads = 1
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # Memory patterns are cached for each input shape, and batches come in every size.
-        options.enable_mem_pattern = False
-        self._session = onnxruntime.InferenceSession(
-            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-        )
-        self._inputs = [value.name for value in model.graph.input]
-        self._outputs = [value.name for value in model.graph.output]
-
-    def __call__(self, tensors: dict[str, Array]) -> None:
-        results = self._session.run(self._outputs, {name: tensors[name] for name in self._inputs})
-        tensors.update(zip(self._outputs, results, strict=True))
+    def tensors(self, feeds: Tensors) -> Tensors:
+        """The inputs, the outputs, and all that passes between the stages."""
+        tensors = self._constants | feeds
+        for stage in self.stages:
+            stage(tensors)
+        return tensors
 
 
-class _EigenStep:
-    def __init__(self, node: onnx.NodeProto, matrix_log: MatrixLog) -> None:
-        self._input, self._output = node.input[0], node.output[0]
-        self._floor = onnx.helper.get_node_attr_value(node, "floor")
-        self._matrix_log = matrix_log
-
-    def __call__(self, tensors: dict[str, Array]) -> None:
-        tensors[self._output] = self._matrix_log(tensors[self._input], self._floor)
-
-
-def _plan(model: onnx.ModelProto, route: EigenRoute) -> list[_SessionStep | _EigenStep]:
+def _plan(model: onnx.ModelProto, route: EigenRoute) -> list[Stage]:
     if route == "onnx" or not any(map(_is_eigen, model.graph.node)):
-        return [_SessionStep(model)]
+        return [SessionStage(model)]
     matrix_log = load_kernel_log() if route == "kernel" else load_torch_log()
     # Tensors that cross a cut become inputs, which must state their types.
     model = onnx.shape_inference.infer_shapes(model)
     extractor, weights = onnx.utils.Extractor(model), {one.name for one in model.graph.initializer}
-    stages = _stages(model.graph)
-    steps: list[_SessionStep | _EigenStep] = []
-    for index, nodes in enumerate(stages):
+    groups = _grouped(model.graph)
+    stages: list[Stage] = []
+    for index, nodes in enumerate(groups):
         if _is_eigen(nodes[0]):
-            steps.append(_EigenStep(nodes[0], matrix_log))
+            stages.append(EigenStage(nodes[0], matrix_log))
         else:
             needed_later = {value.name for value in model.graph.output}
-            needed_later.update(*map(_reads, stages[index + 1 :]))
+            needed_later.update(*map(_reads, groups[index + 1 :]))
             made = {name for node in nodes for name in node.output}
             inputs = set(_reads(nodes)) - made - weights
             part = extractor.extract_model(sorted(inputs), sorted(made & needed_later))
-            steps.append(_SessionStep(part))
-    return steps
+            stages.append(SessionStage(part))
+    return stages
 
 
-def _stages(graph: onnx.GraphProto) -> list[list[onnx.NodeProto]]:
+def _grouped(graph: onnx.GraphProto) -> list[list[onnx.NodeProto]]:
     """The nodes in running order: each eigen node alone, and between them all the others.
 
     A node runs as early as it can. What waits behind an eigen node is then only what depends on

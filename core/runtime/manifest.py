@@ -21,6 +21,7 @@ class Thresholds(_Frozen):
     """The numbers in `detector/segmenter.py`. A manifest that leaves one out means its default."""
 
     critical: float = Field(0.5, description="Dissimilarity that makes a critical point.")
+    quiet_score: float = Field(1, description="Heads whose `none` is above this count as alike.")
     closing_steps: int = Field(1, description="Such steps in a row that end a gesture.")
     beginning_steps: float = Field(1.5, description="A boundary this early is its own beginning.")
     shortest_steps: float = Field(5.5, description="A shorter gesture's span is widened to this.")
@@ -29,6 +30,7 @@ class Thresholds(_Frozen):
     floor: float = Field(0.6, description="A score adds to a label's evidence what it has above.")
     evidence: float = Field(0.6, description="The evidence at which a label fires.")
     patience: float = Field(0, description="More evidence for each second that a label lasts.")
+    pose_patience: float = Field(1, description="The share of that which a still pose needs.")
     unlisted_weight: float = Field(0.3, description="Prior weight of labels outside `only`.")
     steady_score: float = Field(1, description="A held label that stays above this fires too,")
     steady_ms: float = Field(700, description="after this long.")

@@ -1,6 +1,6 @@
 """Small layers that our networks share. Channels come last throughout."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +14,7 @@ RIDGE = 0.03
 
 
 class NormedLinear(nn.Module):
-    """A linear layer with batch norm, which folds into the weights outside training."""
+    """A linear layer on (rows, n_in) with batch norm, which folds in outside training."""
 
     def __init__(self, n_in: int, n_out: int) -> None:
         super().__init__()
@@ -23,8 +23,7 @@ class NormedLinear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if self.training:
-            y = self.linear(x)
-            return self.norm(y.flatten(0, -2)).view_as(y)
+            return self.norm(self.linear(x))
         norm = self.norm
         assert norm.running_var is not None and norm.running_mean is not None
         gain = norm.weight / torch.sqrt(norm.running_var + norm.eps)
@@ -33,7 +32,7 @@ class NormedLinear(nn.Module):
 
 
 class TemporalBlock(nn.Module):
-    """A residual convolution of three taps: (batch, n + 2 * dilation, width) to (batch, n, width).
+    """A residual convolution of three taps. `padded` is `x` with 2 * dilation frames more.
 
     Written as one matrix product, which ONNX Runtime batches far better than a short Conv.
     """
@@ -45,9 +44,20 @@ class TemporalBlock(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, x: Tensor, padded: Tensor) -> Tensor:
-        d = self.dilation
-        taps = torch.cat([padded[:, : -2 * d], padded[:, d:-d], padded[:, 2 * d :]], -1)
-        return x + self.dropout(self.mix(taps).relu())
+        """`padded` is (batch, frames, width), and `x` is (batch * n, width)."""
+        taps = windows(padded, torch.arange(3, device=x.device) * self.dilation)
+        return x + self.dropout(self.mix(taps.view(-1, self.mix.linear.in_features)).relu())
+
+
+def windows(series: Tensor, offsets: Tensor, stride: int = 1) -> Tensor:
+    """Of (batch, rows, width), the rows at `offsets` from every `stride`th, while they fit.
+
+    Exported, this is one operator, where a slice for each offset would be many.
+    """
+    stop: Any = series.shape[1] - offsets[-1]
+    starts = torch.arange(0, stop, stride, device=series.device)
+    rows = starts[:, None] + offsets
+    return series.index_select(1, rows.view(-1))
 
 
 class SPDPooling(nn.Module):

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from handcue.hands.joints import N_JOINTS
-from handcue.model.networks.blocks import POOLINGS, NormedLinear, Pooling, TemporalBlock
+from handcue.model.networks.blocks import POOLINGS, NormedLinear, Pooling, TemporalBlock, windows
 from handcue.model.networks.features import HandFeatures
 from handcue.model.networks.network import GraphSpec, Network, tdn_graph
 
@@ -18,6 +18,8 @@ GROUPS, GROUP_CHANNELS = 5, 9
 CONTEXT = 16
 # In steps. Training sees no longer gap between the heads, nor an older boundary.
 MAX_GAP, MAX_LAG = 40, 20
+# Each group's clip, among rows that go by frame and then by group.
+_CLIP_ROWS = torch.arange(CLIP_FRAMES * GROUPS).view(CLIP_FRAMES, GROUPS).T.flatten()
 
 
 class Reading(NamedTuple):
@@ -25,7 +27,7 @@ class Reading(NamedTuple):
     # For the TDN. They describe the last 0.8 s alone, and end in `CONTEXT` numbers from the memory.
     embeddings: Tensor
     # For taught heads: before the Gaussians, after them, and after the memory.
-    layers: tuple[Tensor, ...]
+    layers: Tensor
     next_states: list[Tensor]
 
 
@@ -56,7 +58,7 @@ class StreamingSPDNet(nn.Module):
         self.describe, self.situate = nn.Linear(memory, embedding), nn.Linear(memory, CONTEXT)
         self.state_shapes = {
             **{f"taps{index}": (2 * d, width) for index, d in enumerate(dilations)},
-            "clip": (CLIP_FRAMES // HOP - 1, GROUPS, HOP, GROUP_CHANNELS),
+            "clip": ((CLIP_FRAMES - HOP) * GROUPS, GROUP_CHANNELS),
             "memory": (memory,),
         }
 
@@ -67,32 +69,35 @@ class StreamingSPDNet(nn.Module):
     def read(self, joints: Tensor, *states: Tensor) -> Reading:
         """Of steps (batch, n, HOP + 1, 21, 3)."""
         *taps, clip, memory = states
-        x = self.embed(self.features(joints)).relu().flatten(1, 2)
+        batch, width, size = joints.shape[0], self.group.linear.in_features, self.gru.hidden_size
+        # In rows of frames and then of steps, a layer is a single operator once it is exported.
+        x = self.embed(self.features(joints).view(-1, HandFeatures.size)).relu()
         next_states = []
         for block, dilation, past in zip(self.blocks, self.dilations, taps, strict=True):
-            padded = torch.cat([past, x], 1)
+            padded = torch.cat([past, x.view(batch, -1, width)], 1)
             next_states.append(padded[:, -2 * dilation :])
             x = block(x, padded)
 
-        grouped = self.group(x).reshape(joints.shape[0], -1, HOP, GROUPS, GROUP_CHANNELS)
-        recent = torch.cat([clip, grouped.transpose(2, 3)], 1)
-        n_past = CLIP_FRAMES // HOP - 1
-        clips = torch.cat([recent[:, i : i - n_past or None] for i in range(n_past + 1)], 3)
-        newest = x.reshape(joints.shape[0], -1, HOP * self.group.linear.in_features)
-        joined = self.join(
-            self.dropout(torch.cat([self.pool(clips).flatten(2), newest], -1))
-        ).relu()
-        remembered, memory = self.gru(joined, memory[None])
+        recent = torch.cat([clip, self.group(x).view(batch, -1, GROUP_CHANNELS)], 1)
+        clips = windows(recent, _CLIP_ROWS.to(x.device), HOP * GROUPS)
+        clips = clips.view(-1, CLIP_FRAMES, GROUP_CHANNELS)
+        pooled, newest = self.pool(clips).view(-1, GROUPS * self.pool.size), x.view(-1, HOP * width)
+        joined = self.join(self.dropout(torch.cat([pooled, newest], -1))).relu()
+        remembered, memory = self.gru(joined.view(batch, -1, size), memory[None])
+        remembered = remembered.reshape(-1, size)
         known = self.dropout(remembered + joined)
         embeddings = torch.cat([self.describe(joined), self.situate(known)], -1).tanh()
-        next_states += [recent[:, -n_past:], memory[0]]
-        layers = (newest[..., -x.shape[-1] :], joined, remembered)
-        return Reading(self.classify(known), embeddings, layers, next_states)
+        next_states += [recent[:, (HOP - CLIP_FRAMES) * GROUPS :], memory[0]]
+        layers = torch.cat([newest[:, -width:], joined, remembered], -1)
+        logits, embeddings, layers = (
+            one.view(batch, -1, one.shape[1]) for one in (self.classify(known), embeddings, layers)
+        )
+        return Reading(logits, embeddings, layers, next_states)
 
     def forward(self, joints: Tensor, *states: Tensor) -> tuple[Tensor, ...]:
         logits, embeddings, layers, next_states = self.read(joints, *states)
         scores = logits.softmax(-1)
-        return scores, torch.cat([embeddings, scores], -1), torch.cat(layers, -1), *next_states
+        return scores, torch.cat([embeddings, scores], -1), layers, *next_states
 
 
 class TDN(nn.Module):
@@ -115,8 +120,9 @@ class TDN(nn.Module):
         )
 
     def logits(self, head1: Tensor, head2: Tensor, gap: Tensor) -> tuple[Tensor, Tensor]:
+        size = self.size
         (then, none1, labels1), (now, none2, labels2) = (
-            (head[..., : self.size], head[..., self.size, None], head[..., self.size + 1 :])
+            (head[..., :size], head[..., size : size + 1], head[..., size + 1 :])
             for head in (head1, head2)
         )
         shared = labels1.minimum(labels2).sum(-1, keepdim=True)

@@ -55,10 +55,13 @@ class ClipEncoder(nn.Module):
         self.size = sum(levels) * (groups * self.spd.size if self.spd else 2 * width)
 
     def forward(self, features: Tensor) -> Tensor:
-        x = self.embed(features).relu()
+        batch, n_frames, _ = features.shape
+        x = self.embed(features.flatten(0, 1)).relu()
         for block, dilation in zip(self.blocks, self.dilations, strict=True):
-            x = block(x, functional.pad(x, (0, 0, dilation, dilation)))
-        x = self.group(self.attention(x))
+            margins = (0, 0, dilation, dilation)
+            x = block(x, functional.pad(x.view(batch, n_frames, -1), margins))
+        x = self.attention(x.view(batch, n_frames, -1))
+        x = self.group(x.flatten(0, 1)).view(batch, n_frames, -1)
         pooled = []
         for n_parts in self.levels:
             parts = x.unflatten(1, (n_parts, -1))

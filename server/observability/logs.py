@@ -19,6 +19,7 @@ def log_config(log_format: LogFormat) -> dict[str, Any]:
     """uvicorn's own, with our filter and format."""
     config = deepcopy(LOGGING_CONFIG)
     config["filters"] = {"requests": {"()": f"{__name__}.RequestFilter"}}
+    config["loggers"]["handcue"] = dict(config["loggers"]["uvicorn"])
     for handler in config["handlers"].values():
         handler["filters"] = ["requests"]
     if log_format == "json":

@@ -48,7 +48,7 @@ class Metrics:
         if _FOLDER not in os.environ:
             return generate_latest(self._registry)
         if os.name == "posix":
-            _forget_dead_workers(Path(os.environ[_FOLDER]))
+            _forget_dead_workers(workers_folder())
         registry = CollectorRegistry()
         MultiProcessCollector(registry)
         return generate_latest(registry)
@@ -63,6 +63,10 @@ def shared_by_workers() -> Iterator[None]:
             yield
         finally:
             del os.environ[_FOLDER]
+
+
+def workers_folder() -> Path:
+    return Path(os.environ[_FOLDER])
 
 
 def _forget_dead_workers(folder: Path) -> None:

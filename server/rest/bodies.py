@@ -16,7 +16,8 @@ MAX_BODY_WAIT_S = 120.0
 MAX_CALLS = 256
 # What the calls under way may hold together. Small bodies are always let in.
 MAX_HELD_BYTES = 128 * 2**20
-_SMALL_BYTES = 2**18
+# A body of this size takes a few milliseconds to parse.
+SMALL_BYTES = 2**18
 
 
 class BodyGuard:
@@ -64,7 +65,7 @@ class BodyGuard:
     def _check(n_bytes: int, limit: int, held_bytes: int) -> None:
         if n_bytes > limit:
             raise InputError("too_large", f"This call takes a body of {limit >> 20} MiB at most.")
-        if n_bytes > _SMALL_BYTES and held_bytes > MAX_HELD_BYTES:
+        if n_bytes > SMALL_BYTES and held_bytes > MAX_HELD_BYTES:
             raise _busy()
 
 

@@ -1,14 +1,10 @@
-"""Turns a request's body into a recording, without holding up the live streams.
-
-Parsing holds the interpreter's lock, so a thread would not spare them. A large body goes to another
-process, which imports only this module and what it names: keep those imports light.
-"""
+"""Turns a request's body into a recording."""
 
 import gc
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from anyio import CapacityLimiter, to_process, to_thread
+from anyio import to_thread
 
 from handcue.errors import InputError, validated
 from handcue.hands.frames import parse_json
@@ -21,19 +17,11 @@ Parsed = TypeVar("Parsed")
 
 # Nearly two hours at 30 frames a second.
 MAX_FRAMES_PER_REQUEST = 200_000
-# A body of this size takes a few milliseconds to parse.
-_LARGE_BYTES = 2**18
 
 
-class Parser:
-    def __init__(self) -> None:
-        self._one_process = CapacityLimiter(1)
-
-    async def run(self, parse: Callable[[Any], Parsed], body: Any, n_bytes: int) -> Parsed:
-        """`parse(body)`, which must be a module's own function, off the event loop."""
-        if n_bytes < _LARGE_BYTES:
-            return await to_thread.run_sync(parse, body)
-        return await to_process.run_sync(_uncollected, parse, body, limiter=self._one_process)
+async def parsed(parse: Callable[[Any], Parsed], body: Any) -> Parsed:
+    """`parse(body)`, off the event loop."""
+    return await to_thread.run_sync(_uncollected, parse, body)
 
 
 def _uncollected(parse: Callable[[Any], Parsed], body: Any) -> Parsed:

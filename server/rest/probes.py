@@ -6,13 +6,14 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from handcue.compiling import is_interpreted
 from handcue.detector.events import Fault
 from handcue.errors import InputError
 from handcue.server.messages import Health
 from handcue.server.stream.admission import Admission
 from handcue.server.stream.batching import Batchers
 
-_NOT_READY = {"model": Fault, "description": "Full, behind, or stopping."}
+_NOT_READY = {"model": Fault, "description": "Full, behind, compiling, or stopping."}
 
 
 def probes_router(admission: Admission, batchers: Batchers) -> APIRouter:
@@ -25,9 +26,11 @@ def probes_router(admission: Admission, batchers: Batchers) -> APIRouter:
 
     @router.get("/readyz", responses={HTTPStatus.SERVICE_UNAVAILABLE.value: _NOT_READY})
     async def readiness() -> Health:
-        """Answers 200 if a new stream would be taken."""
+        """Answers 200 if a new stream would be taken, and served at full speed."""
         if fault := admission.obstacle():
             raise InputError(fault.code, fault.message)
+        if is_interpreted():
+            raise InputError("busy", "The server is compiling its kernels. Try again soon.")
         return await health()
 
     @router.get("/metrics", response_class=PlainTextResponse)

@@ -19,7 +19,7 @@ from handcue.server.messages import (
     TaughtSetInfo,
 )
 from handcue.server.rest.openapi import FAULTS, TAKES_RECORDING
-from handcue.server.rest.parsing import Parser, selection_and_recording
+from handcue.server.rest.parsing import parsed, selection_and_recording
 from handcue.server.rest.upload import upload_in
 from handcue.server.sets import Sets
 from handcue.teaching.taught_set import TaughtSet
@@ -30,7 +30,7 @@ Answer = TypeVar("Answer")
 _ANALYSES_AT_ONCE = 2
 
 
-def rest_router(sets: Sets, parser: Parser) -> APIRouter:
+def rest_router(sets: Sets) -> APIRouter:
     router = APIRouter(prefix="/v1", responses=FAULTS)
     # Apart, so that a clip does not queue behind hours of recordings.
     limiters: dict[object, CapacityLimiter] = {
@@ -45,7 +45,7 @@ def rest_router(sets: Sets, parser: Parser) -> APIRouter:
 
         text = await request.body()
         upload = await upload_in(request, text)
-        selection, recording = await parser.run(selection_and_recording, upload or text, len(text))
+        selection, recording = await parsed(selection_and_recording, upload or text)
 
         bundle, taught = await sets.prepare(selection.gestures)
         return await to_thread.run_sync(

@@ -16,7 +16,7 @@ from handcue.errors import InputError, validated
 from handcue.library import Taught
 from handcue.server.messages import HandTrack, SetBody, TaughtSetInfo
 from handcue.server.rest.openapi import FAULTS, TAKES_EXAMPLES, TAKES_SET, TAKES_SET_FILE
-from handcue.server.rest.parsing import Parser, examples_in, fields_of
+from handcue.server.rest.parsing import examples_in, fields_of, parsed
 from handcue.server.rest.upload import file_in, upload_in
 from handcue.server.sets import Sets
 from handcue.teaching.example import Example, teachable
@@ -41,7 +41,7 @@ class _Text(PathConvertor):
 register_url_convertor("text", _Text())
 
 
-def teaching_router(sets: Sets, parser: Parser) -> APIRouter:
+def teaching_router(sets: Sets) -> APIRouter:
     router = APIRouter(prefix="/v1/sets", responses=FAULTS, tags=["teaching"])
     library, threads = sets.library, ThreadPoolExecutor(_THREADS, "teaching")
 
@@ -59,7 +59,7 @@ def teaching_router(sets: Sets, parser: Parser) -> APIRouter:
         """Add examples, creating set and label. The label `none` teaches movement to ignore."""
         text = await request.body()
         upload = await upload_in(request, text)
-        examples = await parser.run(examples_in, upload or text, len(text))
+        examples = await parsed(examples_in, upload or text)
         return await change(name, lambda: library.teach(name, label, examples))
 
     @router.put("/{name}", openapi_extra=TAKES_SET)

@@ -26,13 +26,18 @@ class Admission:
         self._n_late_checks = 0
         self.is_stopping = False
 
+    @property
+    def is_unavailable(self) -> bool:
+        """Whether it would refuse a stream however few it had."""
+        return self.is_stopping or self._n_late_checks >= _LATE_CHECKS
+
     def obstacle(self) -> Fault | None:
         """Why no stream can be taken now, if so."""
         if self.is_stopping:
             return STOPPING
         if len(self._stoppers) >= self._max_streams:
             cause = f"has its {self._max_streams} streams (--max-streams, or ulimit -n)"
-        elif self._n_late_checks >= _LATE_CHECKS:
+        elif self.is_unavailable:
             cause = "is behind with the streams that it has"
         else:
             return None

@@ -18,7 +18,7 @@ Deliver = Callable[[Iterable[Event]], None]
 
 # Batches are spaced further apart as streams join: a lone stream never waits.
 SPACING_PER_STREAM_S = 50e-6
-MAX_SPACING_S = 8e-3
+MAX_SPACING_S = 4e-3
 # A batch runs on the event loop. This many frames hold it for some milliseconds.
 MAX_BATCH_FRAMES = 256
 # About twice what a stream's turn of binary frames costs.

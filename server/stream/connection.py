@@ -7,6 +7,7 @@ from time import monotonic
 from typing import Any, TypeVar
 
 from fastapi import WebSocket, WebSocketDisconnect, status
+from starlette.types import Message
 
 from handcue.errors import HandcueError, InputError, validated
 from handcue.hands.frames import check_message_length, parse_json
@@ -20,6 +21,7 @@ from handcue.server.stream.admission import Admission
 from handcue.server.stream.batching import Batchers
 from handcue.server.stream.deadline import Ending, StreamDeadline
 from handcue.server.stream.outbox import Outbox
+from handcue.server.stream.socket_protocol import SHORTCUT, Shortcut
 from handcue.store.errors import StoreError
 
 Read = TypeVar("Read")
@@ -28,6 +30,8 @@ Read = TypeVar("Read")
 FRAMES_PER_TURN = 64
 # No sensor fills a turn in this time.
 _HURRIED_TURN_S = 0.2
+# Four hands in JSON fit. A longer message is not worth parsing twice.
+_FRAME_BYTES = 2**14
 _START_ADVICE = 'The first message must be like {"type": "start", "layout": "canonical"}.'
 
 
@@ -40,6 +44,7 @@ class Connection:
         self._sets = sets
         self._batchers = batchers
         self._outbox = Outbox(socket)
+        self._shortcut: Shortcut = socket.scope["extensions"][SHORTCUT]["shortcut"]
         self._counts_in_earlier_sets: Counter[str] = Counter()
         self._deadline = StreamDeadline()
         self._n_turns = 0
@@ -132,10 +137,9 @@ class Connection:
             self._outbox.post([Changed(labels=self._stream.labels, cause=cause)])
 
     async def _read_until_end(self) -> None:
-        receive = self._socket.receive
         while True:
             try:
-                received = await receive()
+                received = await self._receive()
                 if (packed := received.get("bytes")) is not None:
                     for piece, n_frames in self._or_skip(self._pieces, packed):
                         self._batcher.engine.put_packed(self._stream, piece, n_frames)
@@ -143,7 +147,7 @@ class Connection:
                             await self._give_way()
                     continue
                 message = self._or_skip(_decode, received)
-                kind = message.get("type", "frame") if type(message) is dict else "frame"
+                kind = _kind(message)
                 if type(message) is list and message and type(message[0]) is dict:
                     await self._put_each(message)
                 elif kind == "frame":
@@ -159,6 +163,31 @@ class Connection:
                     raise _unexpected(kind)
             except (InputError, StoreError) as error:
                 await self._report(error)
+
+    async def _receive(self) -> Message:
+        """The next message that is more than a plain frame."""
+        self._shortcut.take = self._take_frame
+        try:
+            return await self._socket.receive()
+        finally:
+            self._shortcut.take = None
+
+    def _take_frame(self, message: bytes, is_binary: bool) -> bool:
+        """Queue a good, lone frame, unless it ends the stream's turn. Or else do nothing."""
+        if len(message) > _FRAME_BYTES or self._n_in_turn + 1 >= FRAMES_PER_TURN:
+            return False
+        packer, packed = self._stream.packer, b""
+        try:
+            if is_binary:
+                packed = message if packer.is_one_frame(message) else b""
+            elif _kind(frame := parse_json(message)) == "frame":
+                packed = packer.pack(frame)
+        except InputError:
+            return False
+        if packed:
+            self._batcher.engine.put_packed(self._stream, packed, 1)
+            self._queued(1)
+        return bool(packed)
 
     def _pieces(self, packed: bytes) -> list[tuple[bytes, int]]:
         return self._stream.packer.pieces(packed, FRAMES_PER_TURN)
@@ -246,6 +275,10 @@ def _decode(received: Any) -> Any:
     if received["type"] == "websocket.disconnect":
         raise WebSocketDisconnect(received["code"])
     raise InputError("bad_start", _START_ADVICE)
+
+
+def _kind(message: Any) -> Any:
+    return message.get("type", "frame") if type(message) is dict else "frame"
 
 
 def _as_start(message: Any) -> Start:

@@ -11,6 +11,7 @@ from dockerfile_parse import DockerfileParser
 
 from handcue.server.app import create_app
 from handcue.server.run import UVICORN_OPTIONS
+from handcue.server.sets import Sets
 from handcue.server.settings import Settings
 from tests.support.processes import CHECKOUT, ENVIRONMENT, program
 
@@ -65,7 +66,8 @@ def test_the_manifests_select_the_pods_and_match_the_image():
 def test_the_probes_ask_for_routes_that_exist():
     (container,) = POD["spec"]["containers"]
     probed = {v["httpGet"]["path"] for name, v in container.items() if name.endswith("Probe")}
-    assert probed == {"/healthz", "/readyz"} <= set(create_app(Settings()).openapi()["paths"])
+    app = create_app(Settings(), Sets.load(Settings()))
+    assert probed == {"/healthz", "/readyz"} <= set(app.openapi()["paths"])
 
 
 def test_every_variable_is_one_that_the_server_reads():

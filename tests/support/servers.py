@@ -27,7 +27,7 @@ def server_process(*options, log=None, preexec_fn=None, **variables):
     def is_up():
         assert process.poll() is None
         with suppress(httpx.TransportError):
-            return httpx.get(f"http://127.0.0.1:{port}/healthz").is_success
+            return httpx.get(f"http://127.0.0.1:{port}/readyz").is_success
 
     streams = {"stdout": log, "stderr": log}
     with psutil.Popen(

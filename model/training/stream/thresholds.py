@@ -33,6 +33,7 @@ CROSS_SUBJECT_THRESHOLDS = Thresholds(
 # Chosen on the people whom the default leaves out: benchmarks/accuracy/operating_point.py.
 DEFAULT_THRESHOLDS = Thresholds(
     critical=0.7,
+    quiet_score=0.9,
     closing_steps=3,
     floor=0.8,
     evidence=0,

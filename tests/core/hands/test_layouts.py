@@ -14,7 +14,7 @@ from handcue.cli.main import app
 from handcue.hands.frames import SIDES
 from handcue.hands.layouts import LAYOUTS, Source
 from handcue.hands.recording import Recording
-from handcue.hands.tracker import Tracker
+from handcue.hands.tracker import OWNER, Tracker
 from handcue.recordings.reader import read_recording
 from handcue.synthetic import Performer, perform
 from tests.support.sensors import (
@@ -238,7 +238,7 @@ def judged_sides(source, frames):
     tracker = Tracker(rate_hz=20, hop=1)
     tracker.resize(1)
     tracker.reset(0, packed.source)
-    blocks = tracker.follow(packed.packed, np.zeros(packed.n_frames, np.int64))
+    blocks = tracker.follow(packed.packed, OWNER.pack(0) * packed.n_frames)
     return [(int(step["hand"]), SIDES[step["side"]]) for steps, _ in blocks for step in steps]
 
 

@@ -144,7 +144,8 @@ def test_kernel_is_right_without_vector_extensions(tmp_path):
     np.save(tmp_path / "matrices.npy", matrices)
     script = (
         "import sys, numpy; from handcue.runtime.eigen import load_kernel_log;"
-        f"numpy.save('logs.npy', load_kernel_log()(numpy.load('matrices.npy'), {FLOOR}));"
+        "matrices = numpy.load('matrices.npy'); logs = numpy.empty_like(matrices);"
+        f"load_kernel_log()(matrices, {FLOOR}, logs); numpy.save('logs.npy', logs);"
         "assert 'torch' not in sys.modules"
     )
     environment = os.environ | {"NUMBA_CPU_NAME": "generic"}

@@ -80,7 +80,7 @@ def replayed(
     endpoint: Endpoint, recording: Recording, passages: Sequence[Passage], paced: bool
 ) -> Iterator[Event]:
     """As `stream_events`, with a `configure` before each later one of the `passages`."""
-    start = _fields(recording.source, passages[0].selection)
+    start = option_fields(recording.source, passages[0].selection)
     return converse(endpoint, start, _messages(recording, passages, paced))
 
 
@@ -117,7 +117,7 @@ def classified(
     endpoint: Endpoint, recording: Recording, listening: DetectorOptions
 ) -> Classification:
     """What `/v1/classify` says of a trimmed clip, at the endpoint of `own_server`."""
-    body = _fields(recording.source, listening) | {"gestures": endpoint.gestures}
+    body = option_fields(recording.source, listening) | {"gestures": endpoint.gestures}
     body["frames"] = list(recording.frames())
     with closing(HTTPConnection(endpoint.url.removeprefix("http://"))) as connection:
         connection.request(
@@ -130,7 +130,7 @@ def classified(
     return Classification(**answer)
 
 
-def _fields(source: Source, listening: DetectorOptions) -> dict[str, Any]:
+def option_fields(source: Source, listening: DetectorOptions) -> dict[str, Any]:
     return source.model_dump() | listening.model_dump(exclude_defaults=True)
 
 

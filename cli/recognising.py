@@ -21,10 +21,14 @@ _RANKS_SHOWN = 5
 def bundle_and_set(
     model: Path | None, gestures: str | None, store: str | None
 ) -> tuple["Bundle", "TaughtSet | None"]:
+    bundle = bundle_at(model)
+    return bundle, taught_set(bundle, store, gestures)
+
+
+def bundle_at(model: Path | None) -> "Bundle":
     from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
 
-    bundle = Bundle.load(model or DEFAULT_BUNDLE)
-    return bundle, taught_set(bundle, store, gestures)
+    return Bundle.load(model or DEFAULT_BUNDLE)
 
 
 def taught_set(bundle: "Bundle", store: str | None, name: str | None) -> "TaughtSet | None":
@@ -90,7 +94,7 @@ def detect(
     from handcue.selection import passages
 
     recording = read_recording(file, options.source_fields(layout, mirrored, image_size), fps)
-    bundle = bundle_and_set(model, None, store)[0]
+    bundle = bundle_at(model)
     set_named = cache(partial(taught_set, bundle, store))
     given = {**listening, "updates": False} | ({"gestures": gestures} if gestures else {})
     parts = [Part(at, own, set_named(own.gestures)) for at, own in passages(recording, given)]

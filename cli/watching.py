@@ -52,7 +52,7 @@ def watch(
     """Track hands in a camera or a video, and print the gestures. Ctrl-C ends it."""
     from handcue.camera import Camera
     from handcue.camera.window import Window
-    from handcue.cli.client import Endpoint, converse
+    from handcue.cli.client import Endpoint, converse, option_fields
     from handcue.detector.options import DetectorOptions
     from handcue.recognizer import Recognizer
     from handcue.selection import Selection
@@ -73,7 +73,7 @@ def watch(
         camera = stack.enter_context(
             Camera(int(source) if source.isdecimal() else source, mirrored)
         )
-        start = camera.source.model_dump() | selection.model_dump(exclude_defaults=True)
+        start = option_fields(camera.source, selection)
         frames = _frames(camera, window, stack.enter_context(_interruptible()))
         if save:
             frames = _saved(frames, start, stack.enter_context(save.open("x", buffering=1)))

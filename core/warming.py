@@ -10,16 +10,20 @@ from collections.abc import Callable, Sequence
 from multiprocessing import get_context
 from threading import Event, Thread, main_thread
 
+import numpy as np
+
 from handcue.classification import classify
 from handcue.compiling import HAS_NUMBA, interpreted_elsewhere
 from handcue.detector.options import DetectorOptions
+from handcue.detector.taught import EITHER, TaughtHead
 from handcue.hands.layouts import Source
 from handcue.hands.recording import Recording
 from handcue.offline import events_of
 from handcue.runtime.bundle import Bundle
+from handcue.runtime.perceptron import Perceptron
 from handcue.synthetic import perform
-from handcue.teaching.curriculum import Curriculum
 from handcue.teaching.example import Example
+from handcue.teaching.outline import outlines
 from handcue.teaching.taught_set import TaughtSet
 
 _NICENESS = 10
@@ -32,8 +36,7 @@ def warm(bundles: Sequence[Bundle], teacher: Bundle | None = None) -> None:
     recording = Recording.from_array(Source.canonical(), take.joints, take.times_ms)
     sets: list[tuple[Bundle, TaughtSet | None]] = [(bundle, None) for bundle in bundles]
     if teacher:
-        curriculum = Curriculum(teacher, {"swipe": [Example.prepare(teacher, recording)]})
-        sets.append((teacher, TaughtSet(teacher, {}, head=curriculum.head(effort=0.01))))
+        sets.append((teacher, TaughtSet(teacher, {}, head=_blank_head(teacher, recording))))
     for bundle, taught in sets:
         classify(bundle, recording, DetectorOptions(), taught)
         if bundle.manifest.stream:
@@ -66,6 +69,24 @@ def lower_priority(pid: int) -> None:
     """Have the system put live streams before this process."""
     if hasattr(os, "setpriority"):
         os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS)
+
+
+def _blank_head(teacher: Bundle, recording: Recording) -> TaughtHead:
+    """Of one label. To fit one would take time, and memory that the process never gives back."""
+    hand, width, n_columns = Example.prepare(teacher, recording).main, 4, 3
+    shapes = (hand.embeddings.shape[1], width), width, (width, n_columns), n_columns
+    perceptron = Perceptron(np.array([0]), *(np.zeros(shape, np.float32) for shape in shapes))
+    return TaughtHead(
+        perceptron,
+        labels=("blank",),
+        is_pose=np.array([False]),
+        is_held=np.array([False]),
+        seconds=np.ones(1),
+        owners=np.array([-1, -1, 0]),
+        hands=np.full(n_columns, EITHER),
+        outlines=outlines(hand)[None],
+        outlined=np.array([0]),
+    )
 
 
 def _load_once_compiled(warming: Callable[[], None], has_begun: Event) -> None:

@@ -1,9 +1,9 @@
-"""How `CROSS_SUBJECT_THRESHOLDS` was chosen, on people left out of training.
+"""How the contests' thresholds were chosen, on people left out of training.
 
-python -m benchmarks.accuracy.cross_subject [--device cuda]
+python -m benchmarks.accuracy.cross_subject [shrec22-alone] [--device cuda]
 
-Trains the `shrec22` recipe three times, each without one person of the training set, and pools
-the scores on the people left out. The test set plays no part.
+Trains a shorter `shrec22` three times, each without one person of the training set, and pools the
+scores on the people left out. The test set plays no part.
 """
 
 import argparse
@@ -22,15 +22,21 @@ from handcue.runtime.bundle import Bundle
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recipe", nargs="?", default="shrec22")
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
     folds = []
     for name in (f"shrec22-{person}" for person in SHREC22_PEOPLE):
-        recipe = recipe_named("shrec22", {"data": {name: 1}, "steps": 1500, "validations": 3})
-        run = train(recipe, Path(f"runs/{name}.pt"), options.device, resume=True)
+        whole = recipe_named(options.recipe)
+        shorter = {"steps": 1500, "validations": 1, "refit_from": 1}
+        shorter |= {"synthetic_minutes": whole.synthetic_minutes / 2}
+        data = {name if source == "shrec22" else source: x for source, x in whole.data.items()}
+        recipe = recipe_named(options.recipe, shorter | {"data": data})
+        path = Path(f"runs/{options.recipe}-without-{name[-1]}.pt")
+        run = train(recipe, path, options.device, resume=True)
         folds.append((Bundle(name, run.manifest, run.network().graphs()), dataset(name)))
     print("floor  patience  detection / false positives / delay")
-    for floor, patience in product((0.7, 0.8, 0.85), (0.05, 0.09, 0.12, 0.17)):
+    for floor, patience in product((0.7, 0.8, 0.85, 0.9), (0.05, 0.09, 0.12, 0.17, 0.22)):
         tally = Tally()
         for bundle, data in folds:
             tried = bundle.with_thresholds(floor=floor, patience=patience)

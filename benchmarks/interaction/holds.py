@@ -70,7 +70,7 @@ def staged(name: str, split: str, hold_ms: float | None, every: int = 3) -> Iter
     for still in stills[:: every * (5 if split == "train" else 1)]:
         if (label := pose_label(name, still)) == NONE or still.spans[0].label == "palm":
             continue
-        rest, pose = (_centred(one.joints[0, 0]) for one in (rng.choice(resting), still))
+        rest, pose = (centred(one.joints[0, 0]) for one in (rng.choice(resting), still))
         n_moving, n_held = rng.integers(7, 14), round((hold_ms or 1500) * FPS / 1000)
         moves = [(rest, rest, FPS), (rest, pose, n_moving), (pose, pose, n_held - 1)]
         moves += [(pose, rest, n_moving), (rest, rest, FPS)]
@@ -81,7 +81,7 @@ def staged(name: str, split: str, hold_ms: float | None, every: int = 3) -> Iter
         yield Hold(label, Recording.from_rate(still.source, joints, FPS), released_at)
 
 
-def _centred(joints: np.ndarray) -> np.ndarray:
+def centred(joints: np.ndarray) -> np.ndarray:
     return (joints - joints[PALM, :].mean(0)) / typical_palm_length(joints[None])
 
 

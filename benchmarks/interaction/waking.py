@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from benchmarks.interaction.holds import centred
 from handcue.detector.options import DetectorOptions, Engage
 from handcue.hands.joints import PALM, typical_palm_length
 from handcue.hands.recording import Recording
@@ -61,8 +62,7 @@ def _after_waking(split: str) -> Iterator[tuple[str, Recording, Recording]]:
         if not clip.spans[0].label.startswith("swipe") or len(swipe) < 30:
             continue
         # From a square image to this one's proportions.
-        palm = rng.choice(palms).joints[0, 0] * (1, 4 / 3, 1)
-        palm = (palm - palm[PALM, :].mean(0)) / typical_palm_length(palm[None])
+        palm = centred(rng.choice(palms).joints[0, 0] * (1, 4 / 3, 1))
         size, there = typical_palm_length(swipe), swipe[0, PALM, :].mean(0)
         waking = size * palm + there + rng.normal(0, 0.01 * size, (2 * FPS + 60, 21, 3))
         ready = np.linspace(waking[0], swipe[0], 15)

@@ -120,7 +120,6 @@ class State(NamedTuple):
         roles["is_held"] = [label in spec.held for label in labels]
         roles["is_pose"] = roles["is_held"] & [label not in BACK_AND_FORTH for label in labels]
         seconds = np.array([spec.durations_ms.get(label, 0) / 1000 for label in labels])
-        seconds[roles["is_pose"]] *= limits.pose_patience
         roles["enough"] = limits.evidence + limits.patience * seconds
         roles["late_floor"] = limits.late_floor
         roles["direction"] = [spec.directions.get(label, (0, 0)) for label in labels]

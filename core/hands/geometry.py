@@ -4,9 +4,17 @@ import math
 
 from handcue.arrays import Array
 from handcue.compiling import jitable
-from handcue.hands.joints import KNUCKLES, PALM, TIPS, WRIST
+from handcue.hands.joints import KNUCKLES, N_JOINTS, PALM, TIPS, WRIST
 
 _INDEX_KNUCKLE, _MIDDLE_KNUCKLE, _, _PINKY_KNUCKLE = KNUCKLES
+
+
+@jitable
+def copy_joints(joints: Array, out: Array) -> None:
+    """Numba takes seconds to compile the assignment of a slice."""
+    for joint in range(N_JOINTS):
+        for axis in range(3):
+            out[joint, axis] = joints[joint, axis]
 
 
 @jitable

@@ -40,7 +40,7 @@ from handcue.hands.following import (
     take_up,
 )
 from handcue.hands.frames import BRIDGE_MS, MAX_HANDS, NO_ID, SIDES
-from handcue.hands.geometry import is_tracked, rightness
+from handcue.hands.geometry import copy_joints, is_tracked, rightness
 from handcue.hands.joints import N_JOINTS
 from handcue.hands.layouts import LAYOUTS, Source
 from handcue.hands.recording import Recording
@@ -294,13 +294,6 @@ def _blend(before: Array, after: Array, weight: float, out: Array) -> None:
 
 
 @jitable
-def _copy(joints: Array, out: Array) -> None:
-    for joint in range(N_JOINTS):
-        for axis in range(3):
-            out[joint, axis] = joints[joint, axis]
-
-
-@jitable
 def _begin(tracks: Array, hand: Any, t: float, ticks: Array) -> None:
     track = tracks[hand.slot]
     track.number = spare_number(tracks)
@@ -309,8 +302,8 @@ def _begin(tracks: Array, hand: Any, t: float, ticks: Array) -> None:
     track.t = track.next_tick = t
     for axis in range(3):
         track.centre[axis], track.motion[axis] = hand.centre[axis], 0.0
-    _copy(hand.joints, track.joints)
-    _copy(hand.joints, ticks[0])
+    copy_joints(hand.joints, track.joints)
+    copy_joints(hand.joints, ticks[0])
 
 
 @jitable
@@ -355,7 +348,7 @@ def _show(tracks: Array, first: int, t: float, steps: Array, step_joints: Array,
     for slot in range(MAX_HANDS):
         if tracks[slot].is_live and not tracks[slot].n_missed:
             _describe(tracks[slot], first + slot, HAND_SEEN, t, t, steps[n])
-            _copy(tracks[slot].joints, step_joints[n, 0])
+            copy_joints(tracks[slot].joints, step_joints[n, 0])
             n += 1
     if n > n_before:
         steps[n - 1].is_last = True
@@ -386,11 +379,11 @@ def _resample(
             kind = FIRST_STEP if track.is_fresh else NEXT_STEP
             _describe(track, row, kind, t, track.next_tick, steps[n])
             for tick in range(hop + 1):
-                _copy(ticks[tick], step_joints[n, tick])
-            _copy(ticks[hop], ticks[0])
+                copy_joints(ticks[tick], step_joints[n, tick])
+            copy_joints(ticks[hop], ticks[0])
             track.is_fresh, track.n_ticks = False, 0
             n += 1
         track.next_tick += tick_ms
     track.t = t
-    _copy(joints, track.joints)
+    copy_joints(joints, track.joints)
     return n

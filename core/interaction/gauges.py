@@ -10,7 +10,13 @@ from handcue.arrays import Array, grown, record
 from handcue.compiling import compiled, jitable
 from handcue.detector.events import Vector
 from handcue.hands.frames import MAX_HANDS, SIDES
-from handcue.hands.geometry import clockwise_turn, hand_length, palm_centre, palm_length
+from handcue.hands.geometry import (
+    clockwise_turn,
+    copy_joints,
+    hand_length,
+    palm_centre,
+    palm_length,
+)
 from handcue.hands.joints import N_JOINTS
 from handcue.hands.layouts import Source
 from handcue.hands.tracker import HAND_LOST, HAND_SEEN
@@ -144,8 +150,7 @@ def _follow(gauge: Any, joints: Array, t: float, palm: Array) -> None:
     if was_open:
         for axis in range(3):
             gauge.anchor[axis] = gauge.pointer.at[axis]
-            for joint in range(N_JOINTS):
-                gauge.anchor_joints[joint, axis] = joints[joint, axis]
+        copy_joints(joints, gauge.anchor_joints)
 
 
 @jitable

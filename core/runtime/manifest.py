@@ -30,7 +30,6 @@ class Thresholds(_Frozen):
     floor: float = Field(0.6, description="A score adds to a label's evidence what it has above.")
     evidence: float = Field(0.6, description="The evidence at which a label fires.")
     patience: float = Field(0, description="More evidence for each second that a label lasts.")
-    pose_patience: float = Field(1, description="The share of that which a still pose needs.")
     unlisted_weight: float = Field(0.3, description="Prior weight of labels outside `only`.")
     steady_score: float = Field(1, description="A held label that stays above this fires too,")
     steady_ms: float = Field(700, description="after this long.")

@@ -54,14 +54,14 @@ class Curriculum:
                 self.sides.append(side)
         self._are_poses = [at >= 0 and self.is_pose[self.labels[at]] for at in self.owners]
 
-    def head(self, effort: float = 1) -> TaughtHead:
+    def head(self) -> TaughtHead:
         groups = [[one.main for one in self.examples[label]] for label in self.labels]
         is_pose = np.array([self.is_pose[label] for label in self.labels], bool)
         strokes = [[hand.during(hand.span_ms(False)) for hand in group] for group in groups]
         ticks = np.array([median(map(len, some)) for some in strokes])
         seconds = (ticks / teachable(self.bundle)[1].rate_hz).clip(max=_LONGEST_SECONDS)
         return TaughtHead(
-            self.perceptron(effort=effort),
+            self.perceptron(),
             self.labels,
             is_pose,
             is_pose | (np.array([median(map(n_swings, some)) for some in strokes]) >= _SWINGS),

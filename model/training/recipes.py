@@ -14,7 +14,11 @@ from handcue.model.training.clip.task import ClipRecipe
 from handcue.model.training.data.sources import SYNTHETIC, SYNTHETIC_PAGING, SYNTHETIC_PLAIN
 from handcue.model.training.papers.recipes import PAPER_RECIPES
 from handcue.model.training.stream.task import StreamRecipe
-from handcue.model.training.stream.thresholds import CROSS_SUBJECT_THRESHOLDS, DEFAULT_THRESHOLDS
+from handcue.model.training.stream.thresholds import (
+    CROSS_SUBJECT_THRESHOLDS,
+    DEFAULT_THRESHOLDS,
+    SHREC22_THRESHOLDS,
+)
 from handcue.model.training.task import Recipe, with_changes
 
 _ANY_PERSON = Variation(tempo=0.28, viewpoint=16, wrist=14, reach=0.3, anatomy=1.4)
@@ -33,6 +37,19 @@ _EVERY_SOURCE = {
     **{"hagrid": 0.075, "leap_poses": 0.06, "washing": 0.035, "signs": 0.02},
     **{SYNTHETIC: 0.26, SYNTHETIC_PAGING: 0.1, SYNTHETIC_PLAIN: 0.075},
 }
+_CONTEST = StreamRecipe(
+    labels=SHREC22_LABELS,
+    data={"shrec22": 1},
+    variation=_ANY_PERSON,
+    label_delay_steps=2,
+    thresholds=CROSS_SUBJECT_THRESHOLDS,
+    crop_steps=56,
+    muon=True,
+    learning_rate=5e-3,
+    steps=2000,
+    batch_size=64,
+    validations=4,
+)
 
 RECIPES: dict[str, Recipe] = {
     "default-stream": StreamRecipe(
@@ -80,22 +97,20 @@ RECIPES: dict[str, Recipe] = {
         batch_size=128,
         validations=10,
     ),
-    **{
-        name: StreamRecipe(
-            labels=labels,
-            data={name: 1},
-            variation=_ANY_PERSON,
-            label_delay_steps=2,
-            thresholds=CROSS_SUBJECT_THRESHOLDS,
-            crop_steps=56,
-            muon=True,
-            learning_rate=5e-3,
-            steps=2000,
-            batch_size=64,
-            validations=4,
-        )
-        for name, labels in (("shrec22", SHREC22_LABELS), ("shrec21", SHREC21_LABELS))
-    },
+    "shrec22": _CONTEST.model_copy(
+        update={
+            "data": {"shrec22": 0.6, SYNTHETIC: 0.4},
+            "synthetic_minutes": 600,
+            "restaged": 0.15,
+            "network": {"dropout": 0},
+            "thresholds": SHREC22_THRESHOLDS,
+            "refit_from": 0.25,
+            "steps": 4000,
+            "validations": 8,
+        }
+    ),
+    "shrec22-alone": _CONTEST,
+    "shrec21": _CONTEST.model_copy(update={"labels": SHREC21_LABELS, "data": {"shrec21": 1}}),
     **{
         f"shrec17-{n_classes}": ClipRecipe(
             dataset=name,

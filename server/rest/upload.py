@@ -98,9 +98,13 @@ class Upload:
         return recordings
 
     def recording(self) -> Recording:
+        self.only_file()
+        return self.recordings()[0]
+
+    def only_file(self) -> bytes:
         if len(self.files) > 1:
             raise InputError("bad_option", f"This call takes one file, not {len(self.files)}.")
-        return self.recordings()[0]
+        return self.files[0][1]
 
 
 async def upload_in(request: Request, body: bytes) -> Upload | None:
@@ -120,10 +124,7 @@ async def file_in(request: Request, body: bytes) -> bytes:
     """The one file of a form, or else the `body` itself."""
     if _kind(request) != "multipart/form-data":
         return body
-    files = (await _form(request, body, [])).files
-    if len(files) > 1:
-        raise InputError("bad_option", f"This call takes one file, not {len(files)}.")
-    return files[0][1]
+    return (await _form(request, body, [])).only_file()
 
 
 def _kind(request: Request) -> str:

@@ -34,6 +34,7 @@ class Outbox:
         """Wait while the client is far behind. Raises `TimeoutError` if it has stopped reading."""
         if len(self._unsent) >= MAX_UNSENT:
             await asyncio.sleep(0)
+        if self._is_held_up:
             self._drop_stale_updates()
         if self._sender and len(self._unsent) >= MAX_UNSENT:
             await asyncio.wait_for(asyncio.shield(self._sender), PATIENCE_S)

@@ -19,7 +19,7 @@ END = json.dumps({"type": "end"})
 
 
 @contextmanager
-def server_process(*options, log=None, preexec_fn=None, **variables):
+def server_process(*options, log=None, preexec_fn=None, probe="/readyz", **variables):
     """Yields the process and its `host:port`. Its output goes to the open file `log`."""
     port = free_port()
     environment = os.environ | {"HANDCUE_PORT": str(port)} | variables
@@ -27,7 +27,7 @@ def server_process(*options, log=None, preexec_fn=None, **variables):
     def is_up():
         assert process.poll() is None
         with suppress(httpx.TransportError):
-            return httpx.get(f"http://127.0.0.1:{port}/readyz").is_success
+            return httpx.get(f"http://127.0.0.1:{port}{probe}").is_success
 
     streams = {"stdout": log, "stderr": log}
     with psutil.Popen(
@@ -42,7 +42,12 @@ def server_process(*options, log=None, preexec_fn=None, **variables):
 
 
 def workers_of(process):
-    return [child for child in process.children() if "spawn_main" in " ".join(child.cmdline())]
+    """Of a server with one worker, this is its helper."""
+    workers = []
+    for child in process.children():
+        with suppress(psutil.NoSuchProcess):
+            workers += [child] * ("spawn_main" in " ".join(child.cmdline()))
+    return workers
 
 
 def open_socket(server, **options):

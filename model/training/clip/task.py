@@ -83,8 +83,9 @@ class ClipTask(Task):
         clips = Clips(self.clips("validation"), self.recipe.rate_hz, self.device)
         return clips.whole(self.recipe.n_frames, self.recipe.batch_size)
 
-    def draw(self, clips: Clips, size: int) -> Batch:
-        recipe, variation = self.recipe, self.recipe.variation
+    def draw(self, step: int) -> Batch:
+        recipe, variation, size = self.recipe, self.recipe.variation, self.recipe.batch_size
+        clips = self.everything if self.is_refitting(step) else self.training
         if variation is None:
             return clips.draw(size, recipe.n_frames, 0)
         joints, seconds, class_ids = clips.draw(size, recipe.n_frames, variation.tempo)
@@ -93,8 +94,7 @@ class ClipTask(Task):
 
     def loss(self, step: int) -> Tensor:
         recipe, network = self.recipe, self.network
-        clips = self.everything if self.is_refitting(step) else self.training
-        joints, seconds, class_ids = self.draw(clips, recipe.batch_size)
+        joints, seconds, class_ids = self.draw(step)
         votes = network.votes(network.prepare(joints, seconds))
         targets = (class_ids - int(not network.has_none)).repeat(len(votes))
         return functional.cross_entropy(

@@ -70,7 +70,7 @@ class PaperTask(PlainDescent, ClipTask):
     network: PaperNetwork
 
     def loss(self, step: int) -> Tensor:
-        joints, _, class_ids = self.draw(self.training, self.recipe.batch_size)
+        joints, _, class_ids = self.draw(step)
         return summed_loss(self.network, joints, class_ids - 1)
 
     def validate(self, network: PaperNetwork) -> dict[str, float]:  # type: ignore[override]

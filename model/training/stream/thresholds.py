@@ -30,6 +30,10 @@ _CANDIDATES = {
 CROSS_SUBJECT_THRESHOLDS = Thresholds(
     critical=0.5, closing_steps=3, floor=0.85, evidence=0, patience=0.09
 )
+# The same, for a network that has seen synthetic hands too.
+SHREC22_THRESHOLDS = CROSS_SUBJECT_THRESHOLDS.model_copy(
+    update={"patience": 0.12, "critical": 0.7, "late_lead": 0.25}
+)
 # Chosen on the people whom the default leaves out: benchmarks/accuracy/operating_point.py.
 DEFAULT_THRESHOLDS = Thresholds(
     critical=0.7,

@@ -173,3 +173,19 @@ def test_it_finds_the_gestures_in_real_streams_that_it_was_trained_on(datasets, 
     tally = scored(Bundle.load(), data, data.load("validation"), all_labels=True)
     assert tally.detection_rate > 0.9
     assert tally.false_positive_score < 0.08
+
+
+def test_the_tdn_is_spared_between_two_moments_of_background_and_no_event_changes():
+    frames = perform(["swipe_left", "ok", "circle", "wave"], seed=4).frames()
+
+    def heard(bundle):
+        events = Recognizer(model=bundle, trace=True).push_many(frames)
+        n_spared = sum(one.dissimilarity == 0 for one in events if one.type == "step")
+        return n_spared, [one for one in events if one.type != "step"]
+
+    bundle = Bundle.load()
+    (n_spared, events), (n_usual, expected) = map(
+        heard, (bundle, bundle.with_thresholds(quiet_score=1))
+    )
+    assert n_spared > n_usual + 10
+    assert events == expected

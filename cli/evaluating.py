@@ -12,7 +12,7 @@ import typer
 from handcue.cli import options
 from handcue.cli.evaluating_own import evaluate_own
 from handcue.cli.output import print_json, print_table
-from handcue.cli.recognising import bundle_and_set
+from handcue.cli.recognising import bundle_and_set, bundle_at
 from handcue.errors import HandcueError, InputError, validated
 
 if TYPE_CHECKING:
@@ -95,7 +95,6 @@ def evaluate(
     from handcue.model.datasets.annotated import renamed
     from handcue.model.scoring.classification import ClipEvaluation
     from handcue.model.scoring.evaluation import Evaluation
-    from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
     from handcue.teaching.taught_set import listened_for
 
     if report:
@@ -107,7 +106,7 @@ def evaluate(
     recordings = data.load(split.value)
     if not recordings:
         raise InputError("empty_split", f"The {split} split of {dataset} has no recordings.")
-    model = Bundle.load(bundle or DEFAULT_BUNDLE)
+    model = bundle_at(bundle)
     shared = [label for label in data.labels if label in model.manifest.labels]
     if not shared:
         raise InputError("no_labels", f"{model.name} has none of the labels of {dataset}.")

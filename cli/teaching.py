@@ -8,6 +8,7 @@ import typer
 
 from handcue.cli import options
 from handcue.cli.output import print_json, print_table
+from handcue.cli.recognising import bundle_at
 from handcue.errors import InputError
 from handcue.files import written_whole
 
@@ -19,9 +20,8 @@ SetName = Annotated[str, typer.Argument(metavar="SET")]
 
 def _library(store: str | None, model: Path | None = None) -> "Library":
     from handcue.library import Library
-    from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
 
-    return Library(store, Bundle.load(model or DEFAULT_BUNDLE))
+    return Library(store, bundle_at(model))
 
 
 def teach(

@@ -32,7 +32,7 @@ def compiled(function: Function) -> Function:
 
 
 def jitable(function: Function) -> Function:
-    """Compiled into the kernels that call it. To other callers it is plain Python."""
+    """Inlined into the kernels that call it. To other callers it is plain Python."""
     if HAS_NUMBA:
         from numba.extending import register_jitable
 

@@ -84,7 +84,6 @@ class Engine:
         self._streams: dict[int, Stream] = {}
         self._free_rows: list[int] = []
         self._closed_rows: list[int] = []
-        self._n_rows = 0
         self._packed, self._owners = list[bytes](), list[bytes]()
         self.n_queued = 0  # frames that the next `advance` will handle
 
@@ -112,8 +111,6 @@ class Engine:
         This is also how a stream is handed a set that has changed, so a label that the set lacks
         is no error here. If it raises, nothing changes.
         """
-        if taught and taught.bundle is not self._bundle:
-            raise InputError("other_bundle", "This set was taught with another bundle.")
         listening = vocabulary_of(self._bundle, taught).listening(options)
         head = taught.head if taught else None
         stream.taught, self._is_open[stream.row] = taught, True
@@ -212,9 +209,9 @@ class Engine:
                 events.setdefault(stream, []).extend(told)
 
     def _grow(self) -> None:
-        n_rows = max(1, 2 * self._n_rows)
-        self._free_rows = list(range(n_rows - 1, self._n_rows - 1, -1))
-        self._n_rows = n_rows
+        n_before = len(self._is_open)
+        n_rows = max(1, 2 * n_before)
+        self._free_rows = list(range(n_rows - 1, n_before - 1, -1))
         self._tracker.resize(n_rows)
         self._sorter.resize(n_rows)
         self._heads.resize(n_rows)

@@ -40,11 +40,11 @@ def describe(faults: Iterable[Mapping[str, Any]]) -> str:
     return " ".join(sentences)
 
 
-def validated(model: type[Model], fields: Any, code: str = "bad_option") -> Model:
+def validated(model: type[Model], fields: Any) -> Model:
     """A pydantic `model` of `fields`, or an `InputError` that names what is wrong."""
     from pydantic import ValidationError
 
     try:
         return model.model_validate(fields)
     except ValidationError as error:
-        raise InputError(code, describe(error.errors())) from None
+        raise InputError("bad_option", describe(error.errors())) from None

@@ -78,6 +78,11 @@ def _say_uncached() -> None:
     )
 
 
+def has_cache() -> bool:
+    """Whether what one process compiles is there for the next."""
+    return not _say_uncached.cache_info().currsize
+
+
 @contextmanager
 def cached_only() -> Iterator[None]:
     """In this thread, a kernel that would have to be compiled raises `NotCompiledError`."""
@@ -92,7 +97,8 @@ class _Misses(event.Listener):
     """Numba tells it of every compilation in the process, which is what a miss leads to."""
 
     def on_start(self, compiling: Any) -> None:
-        if compiling.data["dispatcher"].py_func.__module__.startswith("handcue."):
+        # A function made by `exec`, as a jitclass's constructor is, has no module.
+        if (compiling.data["dispatcher"].py_func.__module__ or "").startswith("handcue."):
             if _is_refusing.get():
                 raise NotCompiledError
             _say_compiling()

@@ -101,6 +101,8 @@ class Library:
     def teach_many(self, name: str, examples: Mapping[str, Sequence[Recording]]) -> list[Taught]:
         """As `teach`, for several labels at once. The head is fitted only once."""
         name, new = self._writable(name), list[RawExample]()
+        if not examples:
+            raise InputError("bad_option", "Give the examples of one label or more.")
         for label, some in examples.items():
             if not 0 < len(some) <= MAX_EXAMPLES_PER_LABEL:
                 limit = f"Give 1 to {MAX_EXAMPLES_PER_LABEL} examples, not {len(some)}"

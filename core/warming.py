@@ -50,8 +50,10 @@ def without_waiting(warming: Callable[[], None]) -> None:
     """
     if not HAS_NUMBA:
         return warming()
-    from handcue.kernel_cache import NotCompiledError, cached_only
+    from handcue.kernel_cache import NotCompiledError, cached_only, has_cache
 
+    if not has_cache():
+        return warming()
     try:
         with cached_only():
             warming()

@@ -101,7 +101,7 @@ class ExamplesBody(Source):
 
 
 def _recording(body: Source, frames: list[Any], fps: float | None) -> Recording:
-    # Not the body itself, which would keep every parsed frame alive and be pickled with it.
+    # Not the body itself, which would keep every parsed frame alive.
     source = Source(**{name: getattr(body, name) for name in Source.model_fields})
     if not (frames and isinstance(frames[0], list)):
         return Recording.from_frames(source, frames).with_rate(fps)

@@ -102,8 +102,8 @@ def _serve_as_helper(settings: Settings, listener: socket.socket) -> None:
     logging.config.dictConfig(log_config(settings.log_format))
     app = _lasting(create_app(settings, Sets.load(settings)))
     # Its parent logs each call, and adds these headers.
-    options = UVICORN_OPTIONS | {"access_log": False, "server_header": False, "date_header": False}
-    config = uvicorn.Config(app, log_config=None, log_level="warning", **options)
+    quiet: dict[str, Any] = {"access_log": False, "server_header": False, "date_header": False}
+    config = uvicorn.Config(app, log_config=None, log_level="warning", **quiet, **UVICORN_OPTIONS)
     uvicorn.Server(config).run([listener])
 
 

@@ -15,7 +15,7 @@ from fastapi.concurrency import run_in_threadpool
 from handcue.detector.vocabulary import Vocabulary
 from handcue.errors import InputError
 from handcue.library import Library
-from handcue.runtime.bundle import DEFAULT_BUNDLE, Bundle
+from handcue.runtime.bundle import DEFAULT_BUNDLE, MANIFEST_FILE, Bundle
 from handcue.server.messages import BundleInfo, TaughtSetInfo
 from handcue.server.observability.logs import log
 from handcue.server.settings import Settings
@@ -59,6 +59,7 @@ class Sets:
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._builders = CapacityLimiter(_BUILDS_AT_ONCE)
         self.deleted = TaughtSet(teacher, {})
+        self._is_store_optional, self._manifests = store is None, dict[Path, bytes]()
         self._has_failed = False
         self._asked_at: float | None = None
 
@@ -75,13 +76,24 @@ class Sets:
                     f"{folder.name!r}. Rename the first folder.",
                 )
         bundles = [Bundle.load(folder, settings.eigen) for folder in folders.values()]
-        return cls(bundles, bundles[[*folders].index(teaching.name)], settings.store)
+        sets = cls(bundles, bundles[[*folders].index(teaching.name)], settings.store)
+        files = (folder / MANIFEST_FILE for folder in folders.values())
+        sets._manifests = {file: file.read_bytes() for file in files}
+        return sets
+
+    def can_be_loaded_again(self) -> bool:
+        """Whether a process that started now would have the same sets."""
+        if self._is_store_away and (self.library.outlines or not self._is_store_optional):
+            return False
+        with suppress(OSError):
+            return all(file.read_bytes() == text for file, text in self._manifests.items())
+        return False
 
     def warm(self) -> None:
         warm([*self._bundles.values()], self.library.bundle)
 
     @property
-    def is_store_away(self) -> bool:
+    def _is_store_away(self) -> bool:
         asked_at = self._asked_at
         return self._has_failed or bool(asked_at and monotonic() - asked_at > _SILENCE_S)
 
@@ -148,7 +160,7 @@ class Sets:
 
     def _refresh(self) -> bool:
         """Whether the store answered. While it is away only the poll waits for it."""
-        if self.is_store_away:
+        if self._is_store_away:
             return False
         with suppress(StoreError):
             self.library.refresh()

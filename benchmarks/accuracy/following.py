@@ -19,6 +19,7 @@ from handcue.model.datasets.catalog import dataset
 from handcue.model.datasets.hand_sets import load_hand_set
 from handcue.model.scoring.detection import Tally, in_frames
 
+N_HOPS = 200
 Hand = dict[str, Any]
 # Takes the frame's index, the real hand and a second, resting one. Gives the frame's hands.
 Fault = Callable[[int, Array, Array], list[Hand]]
@@ -118,11 +119,11 @@ def resting_stretches(streams: list[Annotated], n_frames: int) -> list[Array]:
     return stretches
 
 
-def hops_that_fire(streams: list[Annotated], gap_ms: float, n_hops: int = 200) -> int:
+def hops_that_fire(streams: list[Annotated], gap_ms: float) -> int:
     """One resting hand is dropped, and another is found 5 to 40 cm away."""
     recognizer, stretches, n_fired = Recognizer("mrtk"), resting_stretches(streams, 24), 0
     stretches = [one for one in stretches if not recognizer.detect(frames(50 * np.arange(24), one))]
-    for _ in range(n_hops):
+    for _ in range(N_HOPS):
         one, other = (stretches[index] for index in RNG.integers(len(stretches), size=2))
         angle = RNG.uniform(0, 2 * np.pi)
         away = RNG.uniform(0.05, 0.4) * np.array([np.cos(angle), np.sin(angle), 0])
@@ -154,7 +155,8 @@ def main() -> None:
     for gap_ms in (300, 500, 900):
         print(f"Poses lost for {gap_ms} ms: %d of %d fire once" % poses_fired_once(streams, gap_ms))
     for gap_ms in (0, 100, 260, 500):
-        print(f"Hops after a gap of {gap_ms} ms: {hops_that_fire(streams, gap_ms)} of 200 fire")
+        n_fired = hops_that_fire(streams, gap_ms)
+        print(f"Hops after a gap of {gap_ms} ms: {n_fired} of {N_HOPS} fire")
     for name, share in webcam_swipes().items():
         print(f"Webcam swipes: {share:.3f} {name}")
 

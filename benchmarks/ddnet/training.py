@@ -15,6 +15,7 @@ from benchmarks.ddnet.stream import Rule, best_rule, hand_of, n_errors, tried_ru
 from handcue.arrays import Array
 from handcue.model.datasets.annotated import Annotated
 from handcue.model.datasets.catalog import dataset
+from handcue.model.training.clip import task as clip_task
 from handcue.model.training.data.augment import interpolated
 from handcue.model.training.task import Recipe, Task
 from handcue.runtime.manifest import ClipSpec, Manifest
@@ -66,9 +67,7 @@ def clip_figures(
     """The error is the one that picks the weights of handcue's own clip network."""
     scores = scores_of(network, np.concatenate([preprocessed(c.joints[None]) for c in clips]))
     truth = np.array([labels.index(clip.spans[0].label) for clip in clips])
-    accuracy = float(np.mean(scores.argmax(1) == truth))
-    doubt = float(np.mean((1 - scores[np.arange(len(truth)), truth]) ** 2))
-    return {"error": (1 - accuracy + doubt) / 2, "accuracy": accuracy}
+    return clip_task.clip_figures(torch.from_numpy(scores), torch.from_numpy(truth))
 
 
 def tuned_rule(figures: dict[str, float], aim: str) -> Rule:

@@ -62,12 +62,12 @@ def _still_until(joints: np.ndarray, at: int, way: int) -> int:
     return at + way * (int(np.append(moved > _MOVED * span, True).argmax()) - 1)
 
 
-def staged(name: str, split: str, hold_ms: float | None, every: int = 3) -> Iterator[Hold]:
+def staged(name: str, split: str, hold_ms: float | None) -> Iterator[Hold]:
     """A real still pose, eased into from a real resting hand and back, with a tracker's jitter."""
     stills = load_hand_set(name, "train" if split == "train" else "validation")
     rng, is_image = np.random.default_rng(0), stills[0].source.is_image
     resting = [one for one in stills if one.spans[0].label in ("none", "palm_m")]
-    for still in stills[:: every * (5 if split == "train" else 1)]:
+    for still in stills[:: 15 if split == "train" else 3]:
         if (label := pose_label(name, still)) == NONE or still.spans[0].label == "palm":
             continue
         rest, pose = (centred(one.joints[0, 0]) for one in (rng.choice(resting), still))

@@ -26,13 +26,18 @@ from benchmarks.soak.clients import (
     BAD_SCRIPTS,
     FPS,
     FRAMES_PER_BULK_MESSAGE,
+    MANNERS,
     MISDEEDS,
+    TAUGHT_SET,
     Script,
     Visit,
     messages_of,
     visit,
 )
+from benchmarks.speed.footage import compact
 from benchmarks.speed.processes import HOST, SERVE, Server, bench, request, running
+from handcue.labels import LABELS
+from handcue.synthetic import perform
 
 N_SCRIPTS = 40
 N_NUDGES = 8
@@ -63,9 +68,13 @@ class Soak:
 
     async def run(self) -> None:
         lengths = np.linspace(1, 5, N_SCRIPTS) * min(8, self._seconds / 6)
-        usual = [Script(seed, seconds) for seed, seconds in enumerate(lengths.tolist())]
-        lasting = [Script(seed, 4 * self._surge_s) for seed in range(N_SCRIPTS)]
-        brief = [Script(seed, max(4, self._surge_s)) for seed in range(N_SCRIPTS)]
+        usual = [
+            Script(seed, seconds, manner=seed % len(MANNERS))
+            for seed, seconds in enumerate(lengths.tolist())
+        ]
+        lasting = [replace(script, seconds=4 * self._surge_s) for script in usual]
+        brief = [replace(script, seconds=max(4, self._surge_s)) for script in usual]
+        await asyncio.to_thread(self._teach)
         for script in (*usual, *lasting, *brief):
             await self._events_alone(script)
         for script in BAD_SCRIPTS:
@@ -77,6 +86,16 @@ class Soak:
         visits = await self._crowd(brief)
         await self._check_events("Recovery: events as alone", visits)
         self._check_delay("Recovery: delay", visits, MOST_RECOVERED_MS)
+
+    def _teach(self) -> None:
+        """Two of the gestures that the hands make, beside all the others as they are shipped."""
+        path = f"/v1/sets/{TAUGHT_SET}"
+        with self._server.connection() as connection:
+            request(connection, path, compact({"include": LABELS}), "PUT")
+            for label in ("circle", "swipe_left"):
+                examples = [perform([label], seed=seed).frames() for seed in range(3)]
+                lesson = compact({"layout": "canonical", "examples": examples})
+                request(connection, f"{path}/gestures/{label}", lesson)
 
     async def _come_and_go(self, scripts: Sequence[Script]) -> None:
         n_bad, visits, misdeeds = self._n_streams // 10, list[Visit](), Counter[str]()
@@ -201,7 +220,8 @@ class Soak:
         n_events = sum(len(got.events) for got in visits)
         self.check(
             what,
-            f"{len(visits):,} streams, {n_events:,} events: "
+            f"{len(visits):,} streams, {n_events:,} events, "
+            f"{sum(got.n_updates for got in visits):,} updates: "
             f"{n_wrong} streams wrong, {n_ties} with a rounding tie, {n_refused} refused",
             n_events > 0 and not n_wrong and n_refused <= MOST_REFUSED * len(visits),
         )

@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed
-from websockets.frames import Frame, Opcode
+from websockets.frames import Opcode
 
+from benchmarks.speed.load import framed
 from handcue import Recording, Source
 from handcue.synthetic import improvise
 
@@ -28,6 +29,15 @@ ROUNDING = 3e-7
 YEAR_MS = 365 * 24 * 3600e3
 _START = {"type": "start", "layout": "canonical"}
 _END = json.dumps({"type": "end"})
+TAUGHT_SET = "taught"
+_ENGAGE = {"engage": {"label": "ok", "idle_ms": 3000}, "hold_ms": {"two": 500}}
+MANNERS: tuple[dict[str, Any], ...] = (
+    {},
+    {"gestures": TAUGHT_SET},
+    _ENGAGE,
+    {"updates": True},
+    {"gestures": TAUGHT_SET, "updates": True, **_ENGAGE},
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,7 @@ class Script:
     frames_per_message: int = 1
     nudge: int = 0  # if not 0, seeds a change of rounding's size to every coordinate
     leap_ms: float = 0  # added to the clock once a second
+    manner: int = 0  # which of `MANNERS` it starts with
 
     @property
     def n_frames(self) -> int:
@@ -56,11 +67,7 @@ def messages_of(script: Script) -> list[bytes]:
     times_ms = numbers * 1000 / FPS + numbers // FPS * script.leap_ms
     packed = Recording.from_array(Source.canonical(), joints, times_ms).packed
     size = len(packed) // script.n_frames * script.frames_per_message
-    return [_framed(packed[at : at + size]) for at in range(0, len(packed), size)]
-
-
-def _framed(data: bytes, opcode: Opcode = Opcode.BINARY) -> bytes:
-    return Frame(opcode, data).serialize(mask=True)
+    return [framed(packed[at : at + size]) for at in range(0, len(packed), size)]
 
 
 @dataclass
@@ -71,6 +78,7 @@ class Visit:
     events: list[tuple[Any, ...]] = field(default_factory=list)
     latencies_ms: list[float] = field(default_factory=list)
     n_used: int = 0
+    n_updates: int = 0
     close_code: int | None = None
 
 
@@ -107,12 +115,16 @@ async def visit(url: str, script: Script, speed: float = 1) -> Visit:
                 if event["type"] == "summary":
                     got.n_used = event["frames"]
                     continue
+                # A client that is behind is sent only the newest of these.
+                if event["type"] in ("hand", "pair"):
+                    got.n_updates += 1
+                    continue
                 got.events.append(tuple(map(event.get, ("type", "id", "label", "t"))))
                 if event["type"] == "gesture":
                     got.latencies_ms.append(1000 * (monotonic() - began) - event["t"] / speed)
 
     async with _opened(url) as client, asyncio.timeout(script.seconds / speed + PATIENCE_S):
-        await client.send(json.dumps(_START))
+        await client.send(json.dumps(_START | MANNERS[script.manner]))
         if json.loads(await client.recv())["type"] == "ready":
             reading = asyncio.create_task(read(client, monotonic()))
             await _send(client, messages_of(script), script.frames_per_message / FPS / speed)
@@ -165,7 +177,7 @@ async def sends_garbage(url: str, rng: Random) -> None:
     texts = (b"{", b"[]", b'{"t": "now", "hands": 3}', b'{"type": "start"}', b"[" * 5000)
     garbage = [
         rng.choice(
-            (_framed(rng.randbytes(rng.randrange(600))), _framed(rng.choice(texts), Opcode.TEXT))
+            (framed(rng.randbytes(rng.randrange(600))), framed(rng.choice(texts), Opcode.TEXT))
         )
         for _ in range(rng.randint(FPS, 5 * FPS))
     ]

@@ -61,12 +61,18 @@ class Setting:
     library: Library
     scratch: Path
 
-    def cpu_s(self) -> float:
-        """Of this process, the server and every command that has finished."""
-        commands = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.process_time() + self.server.cpu_s() + commands.ru_utime + commands.ru_stime
+    def cpu_s_of(self, call: Callable[[], object]) -> float:
+        """Of this process, the server and the commands that `call` runs."""
+        others, began = self._others_cpu_s(), time.process_time()
+        call()
+        own = time.process_time() - began
+        return own + self._others_cpu_s() - others
 
-    def rest(self, path: str, body: bytes | None = None) -> bytes:
+    def _others_cpu_s(self) -> float:
+        commands = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return self.server.cpu_s() + commands.ru_utime + commands.ru_stime
+
+    def rest(self, path: str, body: bytes) -> bytes:
         with self.server.connection() as connection:
             return request(connection, path, body)
 
@@ -211,13 +217,14 @@ def training(setting: Setting, scale: int) -> Iterator[Case]:
     for name in ("tiny", "default-stream"):
         torch.manual_seed(0)
         task = recipe_named(name, changes).task(torch.device("cpu"))
-        yield Case(f"a step of {name}", size, "crops", partial(_step, task, task.optimizer()))
+        yield Case(f"a step of {name}", size, "crops", partial(_step, task, task.optimizers()))
 
 
-def _step(task: Any, optimizer: torch.optim.Optimizer) -> None:
-    optimizer.zero_grad()
+def _step(task: Any, optimizers: list[torch.optim.Optimizer]) -> None:
+    task.network.zero_grad()
     task.loss(0).backward()
-    optimizer.step()
+    for optimizer in optimizers:
+        optimizer.step()
 
 
 @cache
@@ -266,9 +273,7 @@ def _cpu_ms(setting: Setting, case: Case, budget_s: float) -> float:
     """The least of as many calls as fit the budget, as the first may have had to warm up."""
     times: list[float] = []
     while len(times) < 2 or (sum(times) < budget_s and len(times) < 20):
-        before = setting.cpu_s()
-        case.call()
-        times.append(setting.cpu_s() - before)
+        times.append(setting.cpu_s_of(case.call))
     return 1000 * min(times)
 
 

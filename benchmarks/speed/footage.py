@@ -47,9 +47,9 @@ class Footage:
         rows = np.frombuffer(recording.packed, np.uint8).reshape(recording.n_frames, -1)
         return [row.tobytes() for row in rows]
 
-    def body(self, seconds: float, take: int = 0, **options: Any) -> bytes:
+    def body(self, seconds: float, **options: Any) -> bytes:
         """For `/v1/classify` and `/v1/detect`."""
-        frames = self.frames(seconds, take)
+        frames = self.frames(seconds)
         return compact({"layout": self.source.layout, "frames": frames, **options})
 
 

@@ -50,7 +50,7 @@ class _Client:
         while not self._protocol.events_received():
             self._protocol.receive_data(self._read())
         start = {"type": "start", "layout": footage().source.layout, **options}
-        link.sendall(_framed(Opcode.TEXT, compact(start)))
+        link.sendall(framed(compact(start), Opcode.TEXT))
         self.messages_until("ready")
         link.settimeout(None)  # with a timeout, every send would poll first
 
@@ -118,7 +118,7 @@ def run_load(
         resident_bytes, ended = server.resident_bytes(), perf_counter()
         for client in clients:
             client.link.settimeout(PATIENCE_S)
-            client.link.sendall(_framed(Opcode.TEXT, b'{"type": "end"}'))
+            client.link.sendall(framed(b'{"type": "end"}', Opcode.TEXT))
         replies = [client.messages_until("summary") for client in clients]
         cpu_s = server.cpu_s() - cpu_before
     if (n_used := sum(messages[-1][1]["frames"] for messages in replies)) != dues.size:
@@ -167,9 +167,9 @@ def _play(
 def _script(seconds: float, take: int, binary: bool) -> list[bytes]:
     """Framed in advance, so that the sender keeps its schedule with little CPU."""
     if binary:
-        return [_framed(Opcode.BINARY, one) for one in footage().binary_frames(seconds, take)]
-    return [_framed(Opcode.TEXT, compact(one)) for one in footage().frames(seconds, take)]
+        return [framed(one) for one in footage().binary_frames(seconds, take)]
+    return [framed(compact(one), Opcode.TEXT) for one in footage().frames(seconds, take)]
 
 
-def _framed(opcode: Opcode, data: bytes) -> bytes:
+def framed(data: bytes, opcode: Opcode = Opcode.BINARY) -> bytes:
     return Frame(opcode, data).serialize(mask=True)

@@ -63,10 +63,12 @@ class Server:
         return f"http://{HOST}:{self.port}"
 
     def cpu_s(self) -> float:
-        """With that of its helper."""
+        """With that of its helper, which stops once it has long been idle."""
+        times = psutil.Process(self.pid).cpu_times()
+        ended = times.children_user + times.children_system
         pids = self.pid, *(child.pid for child in _descendants(self.pid))
         # The clock that clock_getcpuclockid(3) names: /proc counts only in steps of 10 ms.
-        return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
+        return ended + sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
 
     def resident_bytes(self) -> int:
         return psutil.Process(self.pid).memory_info().rss

@@ -11,7 +11,7 @@ from handcue.detector.segment import OUTCOME
 from handcue.detector.segmenter import Hand, Observation, State, advance
 from handcue.detector.taught import TaughtHead
 from handcue.detector.vocabulary import Listening
-from handcue.hands.frames import MAX_HANDS
+from handcue.hands.frames import MAX_HANDS, rows_of
 from handcue.hands.tracker import NEXT_STEP
 from handcue.runtime.bundle import Runnable
 from handcue.runtime.calls import Calls
@@ -59,7 +59,7 @@ class Heads:
 
     def _renumber(self, stream: int, last: Sequence[str], taught: Sequence[str]) -> None:
         """A gesture under way goes on under its label's new column. If it has none, it ends."""
-        hands, first = slice(stream * MAX_HANDS, (stream + 1) * MAX_HANDS), self._n_shipped
+        hands, first = rows_of(stream), self._n_shipped
         class_ids = np.zeros(self.roles.shape[1], np.int64)
         class_ids[:first] = range(first)
         scores = self._head1[hands, self.encoding_size :]

@@ -132,7 +132,7 @@ def open_segment(segment: Any, start: float, at: int) -> None:
 @jitable
 def fire(segment: Any, label: int, tick: float, confidence: float, outcome: Any) -> None:
     name_segment(segment, label, tick)
-    outcome.is_notable, outcome.fired, outcome.fired_start = True, label, segment.start
+    outcome.is_notable, outcome.fired = True, label
     outcome.confidence, outcome.hand_length = confidence, segment.hand_length
     for axis in range(3):
         outcome.fired_at[axis] = segment.path[segment.n_steps % HISTORY, axis]

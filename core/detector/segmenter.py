@@ -14,8 +14,8 @@
     FIRED    the hand goes                               `gesture_end`, if due      CLOSED
     either   a label with a hold has ended, but is seen  `gesture`, as resumed      FIRED
 
-`advance` makes these transitions. The functions below it only say whether each condition holds.
-Every number in them is one of the manifest's `Thresholds`.
+`advance` makes these transitions, through the small functions below it. The numbers that tune them
+are the manifest's `Thresholds`.
 """
 
 from typing import Any, NamedTuple, Self
@@ -155,7 +155,7 @@ class Hand(NamedTuple):
 
 
 class Observation(NamedTuple):
-    """What the networks made of a step. A hand's first has no verdict of the TDN."""
+    """What the networks made of a step. A first or a quiet one has no verdict of the TDN."""
 
     scores: Array  # (labels + 1,); changed in place, to what the stream listens for
     dissimilarity: float  # of the two heads

@@ -10,7 +10,7 @@ import numpy as np
 from handcue.arrays import Array, grown, record
 from handcue.compiling import compiled, jitable
 from handcue.detector.batch import Batch
-from handcue.hands.frames import MAX_HANDS
+from handcue.hands.frames import MAX_HANDS, rows_of
 from handcue.hands.geometry import palm_centre
 from handcue.hands.tracker import FIRST_STEP, HAND_GONE
 from handcue.runtime.perceptron import Perceptron
@@ -78,10 +78,7 @@ class TaughtScorer:
         self._past = _Past(np.zeros(0, _HAND), embeddings, np.zeros((0, 0), np.float32))
 
     def listen(self, stream: int, head: TaughtHead | None) -> None:
-        rows, last = (
-            slice(stream * MAX_HANDS, (stream + 1) * MAX_HANDS),
-            self._heads.pop(stream, None),
-        )
+        rows, last = rows_of(stream), self._heads.pop(stream, None)
         if head:
             self._heads[stream] = head
             hands, embeddings, shown = self._past

@@ -44,6 +44,11 @@ _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 _EXAMPLE = '{"t": 1234.5, "hands": [{"joints": [[x, y, z], ...]}]}'
 
 
+def rows_of(stream: int) -> slice:
+    """Where a stream's hands are, in an array with a row for each hand."""
+    return slice(stream * MAX_HANDS, (stream + 1) * MAX_HANDS)
+
+
 def parse_json(text: str | bytes) -> Any:
     """Parse JSON, taking the `NaN` that Python clients write for a lost joint."""
     try:

@@ -1,4 +1,4 @@
-"""Compiled measurements of one canonical hand, `joints` (21, 3)."""
+"""Measurements for the kernels, of one canonical hand, `joints` (21, 3)."""
 
 import math
 

@@ -61,6 +61,8 @@ class Recording:
 
     def parts(self, firsts: Sequence[int]) -> Iterator[Self]:
         """From each of the rising frame numbers `firsts`, which begin with 0, up to the next."""
+        # The tracker trusts `n_frames`, and a file's rows may have made fewer frames.
+        firsts = [min(first, self.n_frames) for first in firsts]
         frames = list(self.packed_frames()) if len(firsts) > 1 else None
         for first, stop in zip(firsts, [*firsts[1:], self.n_frames], strict=True):
             packed = b"".join(frames[first:stop]) if frames else self.packed

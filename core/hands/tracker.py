@@ -39,7 +39,7 @@ from handcue.hands.following import (
     spare_slot,
     take_up,
 )
-from handcue.hands.frames import BRIDGE_MS, MAX_HANDS, NO_ID, SIDES
+from handcue.hands.frames import BRIDGE_MS, MAX_HANDS, NO_ID, SIDES, rows_of
 from handcue.hands.geometry import copy_joints, is_tracked, rightness
 from handcue.hands.joints import N_JOINTS
 from handcue.hands.layouts import LAYOUTS, Source
@@ -73,7 +73,6 @@ _STREAM = record(
 )
 # The stream that a frame is of.
 OWNER = struct.Struct("q")
-_WORD = 4
 # Long recordings come out in blocks of this many steps, which bounds memory.
 _BLOCK = 1024
 # A tick within rounding of a frame's time belongs to that frame.
@@ -109,7 +108,7 @@ class Tracker:
         self.diagnoses[stream] = 0
         self.diagnoses["t"][stream] = np.nan
         self._clocks[stream] = NEW_CLOCK
-        tracks = self._tracks[stream * MAX_HANDS : (stream + 1) * MAX_HANDS]
+        tracks = self._tracks[rows_of(stream)]
         tracks["is_live"], tracks["t"] = False, -np.inf
 
     def watch(self, stream: int, is_watched: bool) -> None:
@@ -126,7 +125,7 @@ class Tracker:
         `owners` has an `OWNER` for each frame in `packed`. A block is valid until the next.
         """
         at = n_frames = 0
-        while at * _WORD < len(packed):
+        while n_frames * OWNER.size < len(owners):
             at, n_frames, n_steps = _follow(
                 packed,
                 owners,

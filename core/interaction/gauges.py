@@ -9,7 +9,7 @@ import numpy as np
 from handcue.arrays import Array, grown, record
 from handcue.compiling import compiled, jitable
 from handcue.detector.events import Vector
-from handcue.hands.frames import MAX_HANDS, SIDES
+from handcue.hands.frames import MAX_HANDS, SIDES, rows_of
 from handcue.hands.geometry import (
     clockwise_turn,
     copy_joints,
@@ -101,7 +101,7 @@ class Gauges:
         self._gauges = grown(self._gauges, n_streams * MAX_HANDS)
 
     def reset(self, stream: int, source: Source) -> None:
-        gauges = self._gauges[stream * MAX_HANDS : (stream + 1) * MAX_HANDS]
+        gauges = self._gauges[rows_of(stream)]
         gauges["is_following"], gauges["to_source"] = False, np.linalg.inv(source.axes)
 
     def read(self, steps: Array, joints: Array) -> Iterable[Reading]:

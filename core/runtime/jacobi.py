@@ -12,13 +12,12 @@ bit for bit in any batch. Matrices that cannot be solved this way (not finite, a
 """
 
 import math
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-from numba import njit
 
 from handcue.arrays import Array
-from handcue.compiling import Function, compiled
+from handcue.compiling import compiled, jitable
 from handcue.runtime.simd import (
     LANES,
     any_positive,
@@ -44,12 +43,6 @@ _ORTHOGONAL = 5e-7**2
 _CONVERGED = 1e-5**2
 
 
-def _inlined(function: Function) -> Function:
-    """Compile into each caller, where a constant size unrolls the loops."""
-    options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(Function, njit(forceinline=True, **options)(function))
-
-
 @compiled
 def log_matrices(matrices: Array, floor: float, logs: Array) -> int:
     """Write U log(max(Λ, floor)) Uᵀ to `logs`, and return how many matrices were not solved.
@@ -61,7 +54,7 @@ def log_matrices(matrices: Array, floor: float, logs: Array) -> int:
     return _log_blocks(matrices, matrices.shape[1], floor, logs)
 
 
-@_inlined
+@jitable
 def _log_blocks(matrices: Array, size: int, floor: float, logs: Array) -> int:
     count = len(matrices)
     vectors = stack_lanes(_MAX_ENTRIES, np.float32)
@@ -109,7 +102,7 @@ def decompose_matrices(matrices: Array, floor: float, values: Array, vectors: Ar
     return n_unsolved
 
 
-@_inlined
+@jitable
 def _decompose(
     matrices: Array, size: int, start: int, n_lanes: int, shift: float, values: Any, vectors: Any
 ) -> int:
@@ -127,7 +120,7 @@ def _decompose(
     return n_unsolved
 
 
-@_inlined
+@jitable
 def _factorise(
     matrices: Array, size: int, start: int, n_lanes: int, shift: float, columns: Any
 ) -> Any:
@@ -159,7 +152,7 @@ def _factorise(
     return trace
 
 
-@_inlined
+@jitable
 def _orthogonalise(columns: Any, size: int) -> Any:
     """Rotate pairs of columns until all are orthogonal. Returns 1 in lanes that never got there.
 
@@ -220,7 +213,7 @@ def _orthogonalise(columns: Any, size: int) -> Any:
     return active
 
 
-@_inlined
+@jitable
 def _dot(columns: Any, p: int, q: int, size: int) -> Any:
     total = lanes_of(0, np.float32)
     for i in range(size):
@@ -228,13 +221,13 @@ def _dot(columns: Any, p: int, q: int, size: int) -> Any:
     return total
 
 
-@_inlined
+@jitable
 def _scale(columns: Any, k: int, factor: Any, size: int) -> None:
     for i in range(size):
         columns[k * size + i] *= factor
 
 
-@_inlined
+@jitable
 def _pairing(turn: int, pair: int, n_rounds: int) -> tuple[int, int]:
     """The two columns `pair` places either side of `turn`, on a circle of `n_rounds`."""
     ahead, behind = turn + pair, turn - pair
@@ -243,7 +236,7 @@ def _pairing(turn: int, pair: int, n_rounds: int) -> tuple[int, int]:
     return ahead - n_rounds * (ahead >= n_rounds), behind + n_rounds * (behind < 0)
 
 
-@_inlined
+@jitable
 def _store(block: Any, n_entries: int, target: Array, start: int, n_lanes: int) -> None:
     """Copy lane `l` of a block to `target[start + l]`."""
     flat = target.flat

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from handcue.errors import InputError
 from handcue.labels import PAIRED
 
 FORMAT_VERSION = 2
@@ -18,11 +19,11 @@ class _Frozen(BaseModel):
 
 
 class Thresholds(_Frozen):
-    """The numbers in `detector/segmenter.py`. A manifest that leaves one out means its default."""
+    """The detector's numbers. A manifest that leaves one out means its default."""
 
     critical: float = Field(0.5, description="Dissimilarity that makes a critical point.")
     quiet_score: float = Field(1, description="Heads whose `none` is above this count as alike.")
-    closing_steps: int = Field(1, description="Such steps in a row that end a gesture.")
+    closing_steps: int = Field(1, description="Dissimilar steps in a row that end a gesture.")
     beginning_steps: float = Field(1.5, description="A boundary this early is its own beginning.")
     shortest_steps: float = Field(5.5, description="A shorter gesture's span is widened to this.")
     background_score: float = Field(0.4, description="A gesture's mean `none` is below this.")
@@ -145,6 +146,8 @@ class Manifest(_Frozen):
         ]
 
     def with_thresholds(self, **changes: float) -> Self:
+        if unknown := sorted(changes.keys() - Thresholds.model_fields.keys()):
+            raise InputError("bad_option", f"There is no threshold {unknown[0]!r}.")
         assert self.stream is not None
         thresholds = Thresholds(**(self.stream.thresholds.model_dump() | changes))
         stream = self.stream.model_copy(update={"thresholds": thresholds})

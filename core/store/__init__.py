@@ -1,1 +1,1 @@
-"""Where taught sets are kept: their raw examples, in SQLite or PostgreSQL."""
+"""Where taught sets are kept: their raw examples and fitted heads, in SQLite or PostgreSQL."""

@@ -30,7 +30,6 @@ class Store:
 
     def __init__(self, url: str | None = None) -> None:
         self._database = Database(url)
-        self.name = self._database.name
 
     def close(self) -> None:
         self._database.close()

@@ -9,7 +9,7 @@ VERSION_TABLE = "handcue_format"
 
 metadata = sa.MetaData()
 
-# One row, which counts the changes to the store.
+# One row, whose number rises with each change to the store.
 clock = sa.Table("handcue_clock", metadata, sa.Column("revision", sa.BigInteger, nullable=False))
 
 sets = sa.Table(

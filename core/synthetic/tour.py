@@ -11,9 +11,10 @@ from handcue.synthetic.takes import JITTER, Take, film
 
 _READY, _PINCHING = Shape("((((", "out", 0.6), Shape("o(((", "index", 0.8)
 _SIDEWAYS, _THUMB_UP = Facing(62, 10, 45), Facing(18, 0, 88, 10)
+_FPS = 30
 
 
-def tour(fps: float = 30) -> tuple[Take, Array]:
+def tour() -> tuple[Take, Array]:
     """The right hand, and the left one's joints (n, 21, 3), which are NaN while it is away."""
     actor = Actor(Performer(), np.random.default_rng(0), variety=0.05)
     actor.wait(0.8)
@@ -26,7 +27,7 @@ def tour(fps: float = 30) -> tuple[Take, Array]:
     _drag(actor, 0.45)
     left_at = actor.time
     _hold(actor, "thumbs_up", FIST._replace(thumb="up"), _THUMB_UP, 1.9)
-    right = film(actor, actor.time, fps, JITTER)
+    right = film(actor, actor.time, _FPS, JITTER)
     is_there = (1000 * joined_at <= right.times_ms) & (right.times_ms <= 1000 * left_at)
     return right, np.where(is_there[:, None, None], right.joints * (-1, 1, 1), np.nan)
 

@@ -1,1 +1,1 @@
-"""Gestures taught from a few examples: how they are recognised, and where they are kept."""
+"""Gestures taught from a few examples: from recordings to a fitted head and its report."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from handcue.detector.options import DetectorOptions, among
 from handcue.detector.taught import TaughtHead
 from handcue.detector.vocabulary import Listening, Vocabulary
+from handcue.errors import InputError
 from handcue.runtime.bundle import Bundle
 from handcue.teaching.curriculum import Curriculum
 from handcue.teaching.example import Example, teachable
@@ -41,6 +42,8 @@ class TaughtSet:
 
 
 def vocabulary_of(bundle: Bundle, taught: TaughtSet | None) -> Vocabulary:
+    if taught and taught.bundle.manifest.sha256 != bundle.manifest.sha256:
+        raise InputError("other_bundle", "This set was taught with another bundle.")
     return taught.vocabulary if taught else Vocabulary.of_bundle(bundle.manifest)
 
 

@@ -55,7 +55,7 @@ spec:
               value: "*"
           # One process fills one core. No CPU limit: throttling would stall every stream.
           resources:
-            requests: {cpu: "1", memory: 512Mi}
+            requests: {cpu: "1", memory: 768Mi}
             limits: {memory: 2Gi}
           startupProbe:
             httpGet: {path: /healthz, port: http}

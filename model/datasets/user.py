@@ -73,11 +73,11 @@ def _no_gestures(folder: Path) -> NoReturn:
     )
 
 
-def load_user_data(folder: Path, source: Fields, fps: float | None, seed: int = 0) -> UserData:
+def load_user_data(folder: Path, source: Fields, fps: float | None) -> UserData:
     """The recordings, split for training."""
     recordings = read_user_recordings(folder, source, fps)
     labels = tuple(sorted(counts_of(recordings))) or _no_gestures(folder)
-    validation, people = _held_out(recordings, np.random.default_rng(seed))
+    validation, people = _held_out(recordings, np.random.default_rng(0))
     names = {own.name for own in validation}
     return UserData(
         labels, [own for own in recordings if own.name not in names], validation, people

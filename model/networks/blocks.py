@@ -69,13 +69,7 @@ class SPDPooling(nn.Module):
         self.log, self.vectorise = LogEig(1e-4), VecMat(channels + 1)
 
     def forward(self, samples: Tensor) -> Tensor:
-        return self.vectors(self.gaussians(samples))
-
-    def gaussians(self, samples: Tensor) -> Tensor:
-        return gaussian_map(samples, ridge=RIDGE)
-
-    def vectors(self, gaussians: Tensor) -> Tensor:
-        return self.vectorise(self.log(gaussians))
+        return self.vectorise(self.log(gaussian_map(samples, ridge=RIDGE)))
 
 
 class MeanMaxPooling(nn.Module):

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from handcue.hands.joints import KNUCKLES, TIPS, WRIST, knuckle_distances
-from handcue.model.networks.blocks import NormedLinear, Pooling, SPDPooling, TemporalBlock
+from handcue.model.networks.blocks import POOLINGS, NormedLinear, Pooling, TemporalBlock
 from handcue.model.networks.features import HandFeatures
 from handcue.model.networks.network import ClipNetwork
 
@@ -41,18 +41,18 @@ class ClipEncoder(nn.Module):
         dilations: Sequence[int],
         n_attention: int,
         groups: int,
-        levels: Sequence[int],
         pooling: Pooling,
         dropout: float,
     ) -> None:
         super().__init__()
-        self.dilations, self.levels, self.groups = dilations, levels, groups
+        self.dilations = dilations
         self.embed = NormedLinear(HandFeatures.size + _N_CONTEXT, width)
         self.blocks = nn.ModuleList(TemporalBlock(width, d, dropout) for d in dilations)
         self.attention = nn.Sequential(*(Attention(width, dropout) for _ in range(n_attention)))
-        self.spd = SPDPooling(9) if pooling == "spd" else None
-        self.group = NormedLinear(width, groups * 9 if self.spd else width)
-        self.size = sum(levels) * (groups * self.spd.size if self.spd else 2 * width)
+        self.groups, self.channels = (groups, 9) if pooling == "spd" else (1, width)
+        self.pool = POOLINGS[pooling](self.channels)
+        self.group = NormedLinear(width, self.groups * self.channels)
+        self.size = self.groups * self.pool.size
 
     def forward(self, features: Tensor) -> Tensor:
         batch, n_frames, _ = features.shape
@@ -61,18 +61,8 @@ class ClipEncoder(nn.Module):
             margins = (0, 0, dilation, dilation)
             x = block(x, functional.pad(x.view(batch, n_frames, -1), margins))
         x = self.attention(x.view(batch, n_frames, -1))
-        x = self.group(x.flatten(0, 1)).view(batch, n_frames, -1)
-        pooled = []
-        for n_parts in self.levels:
-            parts = x.unflatten(1, (n_parts, -1))
-            if self.spd:
-                pooled.append(
-                    self.spd.gaussians(parts.unflatten(-1, (self.groups, 9)).transpose(2, 3))
-                )
-            else:
-                pooled.append(torch.cat([parts.mean(2), parts.amax(2)], -1))
-        joined = torch.cat(pooled, 1)
-        return (self.spd.vectors(joined) if self.spd else joined).flatten(1)
+        x = self.group(x.flatten(0, 1)).view(batch, n_frames, self.groups, self.channels)
+        return self.pool(x.transpose(1, 2)).flatten(1)
 
 
 class TrimmedNetwork(ClipNetwork):
@@ -90,7 +80,6 @@ class TrimmedNetwork(ClipNetwork):
         dilations: Sequence[int] = (1, 2, 4, 8),
         attention: int = 2,
         groups: int = 12,
-        levels: Sequence[int] = (1,),
         pooling: Pooling = "spd",
         members: int = 1,
         dropout: float = 0.1,
@@ -101,7 +90,7 @@ class TrimmedNetwork(ClipNetwork):
         self.mirror_columns = list(mirror_columns)
         self.features = HandFeatures()
         encoders = [
-            ClipEncoder(width, dilations, attention, groups, levels, pooling, dropout)
+            ClipEncoder(width, dilations, attention, groups, pooling, dropout)
             for _ in range(members)
         ]
         self.encoders = nn.ModuleList(encoders)

@@ -46,6 +46,13 @@ class Tally:
         self.misses += waiting
         return self
 
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.hits + other.hits,
+            self.misses + other.misses,
+            self.false_positives + other.false_positives,
+        )
+
     def of_label(self, label: str) -> "Tally":
         return Tally(
             [hit for hit in self.hits if hit[0].label == label],

@@ -39,11 +39,7 @@ class Evaluation(Scored):
 
     def figures(self, label: str | None = None) -> dict[str, float | None]:
         tallies = [tally if label is None else tally.of_label(label) for tally in self.tallies]
-        total = Tally(
-            [hit for tally in tallies for hit in tally.hits],
-            [span for tally in tallies for span in tally.misses],
-            [found for tally in tallies for found in tally.false_positives],
-        )
+        total = sum(tallies, Tally())
         delays_ms = [
             stream.times_ms[found.decided] - stream.times_ms[truth.first]
             for (stream, _), tally in zip(self.outcomes, tallies, strict=True)

@@ -64,9 +64,7 @@ class OwnScores:
         ]
         events = [Prediction(one.label, int(one.start), int(one.end), int(one.t)) for one in found]
         alone = Tally().add(spans, events, _is_in_time)
-        self.tally.hits += alone.hits
-        self.tally.misses += alone.misses
-        self.tally.false_positives += alone.false_positives
+        self.tally += alone
         self.minutes += own.recording.seconds / 60
 
         origin = own.recording.times_ms()[0]

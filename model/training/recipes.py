@@ -115,14 +115,15 @@ RECIPES: dict[str, Recipe] = {
         f"shrec17-{n_classes}": ClipRecipe(
             dataset=name,
             n_frames=37,
-            network={"members": 2, "width": 96, "groups": 10, "dropout": 0.2, "head_dropout": 0.4},
+            network={"members": 2, "width": 96, "groups": 10, "dropout": 0, "head_dropout": 0.4},
             refit_from=0.4,
             variation=Variation(viewpoint=4, wrist=2, anatomy=0.9, noise=0.7),
             trim=0.06,
             smoothing=0.1,
-            learning_rate=8e-3,
+            muon=True,
+            learning_rate=6e-3,
             weight_decay=0.2,
-            steps=2000,
+            steps=1700,
             batch_size=128,
             validations=10,
         )

@@ -288,5 +288,6 @@ function configured(options, changes) {
 }
 
 function refusesOptions(code) {
-  return ["bad_option", "unknown_set", "unknown_label", "clips_only"].includes(code);
+  const ofStore = ["store_unavailable", "newer_store"];
+  return ["bad_option", "unknown_set", "unknown_label", "clips_only", ...ofStore].includes(code);
 }

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 Serve = Callable[[Settings, socket.socket], None]
 
 IDLE_S = 300.0
-_PASSED_HEADERS = (b"content-type", b"content-length")
+_PASSED_HEADERS = (b"content-type", b"content-length", b"host")
 
 
 class _Process:
@@ -101,12 +101,15 @@ class SlowCalls:
         self._app, self._helper, self._sets = app, helper, sets
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["path"] == "/v1/check":
+        is_check = scope.get("path") == "/v1/check"
+        is_slow = scope["type"] == "http" and _is_slow(Request(scope))
+        # The helper loads the bundles, and opens the store, for itself.
+        may_help = (is_check or is_slow) and self._sets.can_be_loaded_again()
+        if may_help and is_check:
             # Someone is about to record examples, and need not wait for a start after that.
             async with self._helper.running():
                 pass
-        # Without the store, the helper could not load the sets that are in use here.
-        if scope["type"] != "http" or not _is_slow(Request(scope)) or self._sets.is_store_away:
+        if not (may_help and is_slow):
             return await self._app(scope, receive, send)
         try:
             async with self._helper.running() as process:
@@ -148,7 +151,7 @@ async def _ask(process: _Process, request: Request) -> "httpx.Response":
     call = httpx.Request(
         request.method,
         process.url,
-        headers=[*headers, process.key_header],
+        headers=[*headers, process.key_header, (b"x-forwarded-proto", scope["scheme"].encode())],
         content=request.stream(),
         extensions={"target": target},
     )

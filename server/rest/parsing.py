@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable
+from threading import Lock
 from typing import Any, TypeVar
 
 from anyio import to_thread
@@ -17,6 +18,8 @@ Parsed = TypeVar("Parsed")
 
 # Nearly two hours at 30 frames a second.
 MAX_FRAMES_PER_REQUEST = 200_000
+# A parsed body takes ten times its size.
+_one_at_a_time = Lock()
 
 
 async def parsed(parse: Callable[[Any], Parsed], body: Any) -> Parsed:
@@ -26,11 +29,12 @@ async def parsed(parse: Callable[[Any], Parsed], body: Any) -> Parsed:
 
 def _uncollected(parse: Callable[[Any], Parsed], body: Any) -> Parsed:
     """The collector would walk the growing tree of lists again and again, and find nothing."""
-    gc.disable()
-    try:
-        return parse(body)
-    finally:
-        gc.enable()
+    with _one_at_a_time:
+        gc.disable()
+        try:
+            return parse(body)
+        finally:
+            gc.enable()
 
 
 def fields_of(text: bytes, needed: str) -> dict[str, Any]:

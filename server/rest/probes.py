@@ -26,7 +26,7 @@ def probes_router(admission: Admission, batchers: Batchers) -> APIRouter:
 
     @router.get("/readyz", responses={HTTPStatus.SERVICE_UNAVAILABLE.value: _NOT_READY})
     async def readiness() -> Health:
-        """Answers 200 if a new stream would be taken, and served at full speed."""
+        """Answers 200 if this worker would take a new stream, and serve it at full speed."""
         if fault := admission.obstacle():
             raise InputError(fault.code, fault.message)
         if is_interpreted():

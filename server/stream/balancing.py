@@ -13,6 +13,7 @@ import struct
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
+from time import monotonic
 from typing import Any, ClassVar
 
 from uvicorn import Config
@@ -20,9 +21,10 @@ from uvicorn.server import ServerState
 
 from handcue.server.stream.socket_protocol import SocketProtocol
 
-# Whether the worker takes no streams now, and how many it has or has been sent.
-_LOAD = struct.Struct("?q")
-_PUBLISH_S = 0.2
+# Until when a worker is known to take streams, and how many it has or has been sent.
+_LOAD = struct.Struct("dq")
+# One that hangs is passed over once it has missed a few beats.
+_BEAT_S, _TRUSTED_S = 0.3, 1.5
 _MOST_HANDSHAKE_BYTES = 2**16
 
 
@@ -38,17 +40,22 @@ class Balancer:
     def place(self, descriptor: int, handshake: bytes) -> bool:
         """Count a new connection in. Returns whether it stays here; if not, just close it."""
         with self._locked():
-            self._change(self._own, 0)
-            loads = {file: _LOAD.unpack(file.read_bytes()) for file in self._folder.glob("*.load")}
-            for file in sorted(loads, key=lambda file: (loads[file], file != self._own)):
-                if file == self._own or self._hand_over(file, descriptor, handshake):
-                    break
-            self._change(file, 1)
-        return file == self._own
+            self._count(self._load, 0)
+            # With no file left to open, it stays.
+            with suppress(OSError):
+                for file in sorted(self._folder.glob("*.load"), key=self._rank):
+                    if file == self._own:
+                        break
+                    with file.open("r+b", buffering=0) as load:
+                        if self._hand_over(file, descriptor, handshake):
+                            self._count(load.fileno(), 1)
+                            return False
+            self._count(self._load, 1)
+        return True
 
     def release(self) -> None:
-        with self._locked(), suppress(FileNotFoundError):
-            self._change(self._own, -1)
+        with self._locked():
+            self._count(self._load, -1)
 
     @asynccontextmanager
     async def sharing(self, config: Config) -> AsyncIterator[None]:
@@ -59,12 +66,13 @@ class Balancer:
                 self._own.with_suffix(".sock").unlink(missing_ok=True)
                 inbox.bind(str(self._own.with_suffix(".sock")))
                 inbox.listen(socket.SOMAXCONN)
-                self._own.write_bytes(_LOAD.pack(False, 0))
+                self._own.write_bytes(_LOAD.pack(monotonic() + _TRUSTED_S, 0))
+            self._load = os.open(self._own, os.O_RDWR)
             BalancedProtocol.balancer = self
             loop.add_reader(inbox, self._take_over, inbox, config)
-            publisher = loop.create_task(self._publish())
+            beating = loop.create_task(self._beat())
             yield
-            publisher.cancel()
+            beating.cancel()
             loop.remove_reader(inbox)
         for connection in list(self._adopted.connections):
             connection.shutdown()
@@ -77,19 +85,21 @@ class Balancer:
         finally:
             fcntl.flock(self._descriptor, fcntl.LOCK_UN)
 
-    def _change(self, file: Path, n_more: int) -> None:
-        with file.open("r+b", buffering=0) as load:
-            is_unavailable, n_streams = _LOAD.unpack(load.read())
-            is_unavailable = self._is_unavailable() if file == self._own else is_unavailable
-            os.pwrite(load.fileno(), _LOAD.pack(is_unavailable, n_streams + n_more), 0)
+    def _rank(self, file: Path) -> tuple[bool, int, bool]:
+        trusted_until, n_streams = _LOAD.unpack(file.read_bytes())
+        return trusted_until < monotonic(), n_streams, file != self._own
 
-    async def _publish(self) -> None:
-        told = False
+    def _count(self, load: int, n_more: int) -> None:
+        trusted_until, n_streams = _LOAD.unpack(os.pread(load, _LOAD.size, 0))
+        if load == self._load:
+            trusted_until = 0 if self._is_unavailable() else monotonic() + _TRUSTED_S
+        os.pwrite(load, _LOAD.pack(trusted_until, n_streams + n_more), 0)
+
+    async def _beat(self) -> None:
         while True:
-            await asyncio.sleep(_PUBLISH_S)
-            if told != (told := self._is_unavailable()):
-                with self._locked():
-                    self._change(self._own, 0)
+            with self._locked():
+                self._count(self._load, 0)
+            await asyncio.sleep(_BEAT_S)
 
     def _hand_over(self, file: Path, descriptor: int, handshake: bytes) -> bool:
         if len(handshake) > _MOST_HANDSHAKE_BYTES:
@@ -108,8 +118,9 @@ class Balancer:
         return True
 
     def _take_over(self, inbox: socket.socket, config: Config) -> None:
-        # The sender holds the lock until it has sent.
-        with self._locked(), inbox.accept()[0] as link:
+        handshake, descriptors = b"", list[int]()
+        # The sender holds the lock until it has sent. With no file to spare, this is called again.
+        with self._locked(), suppress(OSError), inbox.accept()[0] as link:
             handshake, descriptors, *_ = socket.recv_fds(link, _MOST_HANDSHAKE_BYTES, 1)
         if descriptors:
             adoption = asyncio.create_task(self._adopt(descriptors[0], handshake, config))

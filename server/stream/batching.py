@@ -3,6 +3,7 @@
 import asyncio
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from time import monotonic
 
 from handcue.detector.events import Event, Fault
@@ -150,8 +151,10 @@ class Batcher:
 class Batchers(dict[Bundle, Batcher]):
     """One for each bundle, made when its first stream opens."""
 
-    def __init__(self) -> None:
-        self.metrics = Metrics()
+    @cached_property
+    def metrics(self) -> Metrics:
+        """Made on first use, or each helper would leave its files in the workers' folder."""
+        return Metrics()
 
     def __missing__(self, bundle: Bundle) -> Batcher:
         return self.setdefault(bundle, Batcher(bundle, self.metrics))

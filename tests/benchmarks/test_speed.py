@@ -29,6 +29,7 @@ def table_of(module, folder, *arguments):
 
 def test_the_speed_table_and_its_plot(tmp_path):
     plot, parts = tmp_path / "latency.png", ["cost", "latency", "recognition", "kernel", "rest"]
+    parts += ["interference", "first_start"]
     table = table_of("benchmarks.speed", tmp_path, "--plot", plot, "--only", *parts)
     for subject in ("binary frame", "JSON frame", "p99", "large DD-Net", "eager", "/v1/detect"):
         assert any(subject in what for what in table)
@@ -38,6 +39,8 @@ def test_the_speed_table_and_its_plot(tmp_path):
 
 
 def test_the_table_of_features(tmp_path):
-    table = table_of("benchmarks.speed.features", tmp_path, "--only", "library", "socket")
+    table = table_of(
+        "benchmarks.speed.features", tmp_path, "--only", "library", "socket", "training"
+    )
     assert table["socket: raw Leap frames"][0] == "900 and 1,800 frames"
     assert table["library: classify"][0] == "60 and 120 frames"

@@ -51,3 +51,17 @@ def test_it_runs_where_nothing_can_be_written(package):
     (blocked := package / "hands" / "__pycache__").touch()
     home = {"HOME": str(blocked), "XDG_CACHE_HOME": str(blocked)}
     assert [output(package, **home), output(package, **home)] == [("True", True)] * 2
+
+
+def test_an_application_can_compile_its_own_classes():
+    from numba.experimental import jitclass
+
+    @jitclass
+    class Counter:
+        n: int
+
+        def __init__(self):
+            self.n = 3
+
+    assert handcue.Recognizer().push({"t": 0, "hands": []}) == []
+    assert Counter().n == 3

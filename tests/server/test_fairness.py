@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack, suppress
 
 import httpx
-import psutil
 import pytest
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
@@ -18,7 +17,7 @@ from handcue.server.run import background_server
 from handcue.server.settings import Settings
 from handcue.set_fitter import SetFitter
 from handcue.synthetic import perform
-from tests.support.processes import wait_until
+from tests.support.processes import has_ended, wait_until
 from tests.support.servers import START, open_socket, server_process, workers_of
 
 FRAMES = perform(["swipe_left"]).frames()
@@ -95,10 +94,3 @@ def test_workers_end_when_their_parent_is_killed():
                     worker.kill()
         with pytest.raises(httpx.ConnectError):
             httpx.get(f"http://{address}/healthz")
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True

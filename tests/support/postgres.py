@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 from contextlib import contextmanager
 from itertools import count
@@ -12,6 +11,8 @@ from tempfile import TemporaryDirectory
 import psycopg
 import pytest
 
+from tests.support.processes import free_port
+
 # PostgreSQL refuses to run as root.
 USER = "nobody" if os.geteuid() == 0 else None
 
@@ -19,8 +20,7 @@ USER = "nobody" if os.geteuid() == 0 else None
 class Postgres:
     def __init__(self, programs, folder):
         self._programs, self._folder, self._numbers = programs, folder, count()
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self._port = probe.getsockname()[1]
+        self._port = free_port()
         self._run("initdb", "--username=handcue", "--auth=trust", "--encoding=UTF8", "--no-sync")
 
     def start(self):

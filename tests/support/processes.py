@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import httpx
+import psutil
 import pytest
 
 CHECKOUT = Path(__file__).parents[2]
@@ -43,6 +44,14 @@ def wait_until(condition, timeout_s=30):
     while not condition():
         assert time.monotonic() < deadline, f"still waiting after {timeout_s} s"
         time.sleep(0.05)
+
+
+def has_ended(process):
+    """Its files stay open until its last thread has gone."""
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
+    except psutil.NoSuchProcess:
+        return True
 
 
 @contextmanager

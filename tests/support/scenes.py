@@ -36,8 +36,8 @@ def held(label, seconds):
     return np.concatenate([still(REST, 1), *moves, still(REST, 1)])
 
 
-def moved(joints, by, seconds=1):
-    return eased(joints, joints + by, round(seconds * FPS))
+def moved(joints, by):
+    return eased(joints, joints + by, FPS)
 
 
 @cache

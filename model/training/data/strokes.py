@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from handcue.arrays import Array
+from handcue.compiling import compiled
 from handcue.hands.geometry import clockwise_turn
 from handcue.hands.joints import KNUCKLES, TIPS, WRIST
 from handcue.model.datasets.annotated import Span
@@ -13,6 +14,7 @@ from handcue.model.datasets.annotated import Span
 _EDGE = 0.07
 # In palm lengths or radians. A person who moved less than this missed the cue.
 _LEAST_PROGRESS = 0.3
+_clockwise_turn = compiled(clockwise_turn)
 
 
 def _pointer(joints: Array) -> Array:
@@ -25,7 +27,7 @@ def _openness(joints: Array) -> Array:
 
 
 def _turn(joints: Array) -> Array:
-    return np.radians(np.cumsum([0, *map(clockwise_turn, joints[:-1], joints[1:])]))
+    return np.radians(np.cumsum([0, *map(_clockwise_turn, joints[:-1], joints[1:])]))
 
 
 def _path_length(joints: Array) -> Array:

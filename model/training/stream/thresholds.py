@@ -30,7 +30,8 @@ _CANDIDATES = {
 CROSS_SUBJECT_THRESHOLDS = Thresholds(
     critical=0.5, closing_steps=3, floor=0.85, evidence=0, patience=0.09
 )
-# The same, for a network that has seen synthetic hands too.
+# For a network that has seen synthetic hands too, on the same people. That script has the grid of
+# `floor` and `patience`; the other two were tried one by one.
 SHREC22_THRESHOLDS = CROSS_SUBJECT_THRESHOLDS.model_copy(
     update={"patience": 0.12, "critical": 0.7, "late_lead": 0.25}
 )

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from handcue import InputError
+from handcue import InputError, Recording
 from handcue.hands.frames import FramePacker
 from handcue.hands.layouts import Source
 
@@ -76,3 +76,9 @@ def test_any_json_anywhere_packs_to_one_frame_or_is_refused(value, place):
     except InputError:
         return
     assert len(list(PACKER.unpack(packed))) == 1
+
+
+def test_parts_that_begin_past_a_recordings_end_are_empty():
+    recording = Recording.from_rate(Source.canonical(), np.ones((2, 21, 3)), 30)
+    parts = [(one.n_frames, one.packed) for one in recording.parts([0, 21])]
+    assert parts == [(2, recording.packed), (0, b"")]

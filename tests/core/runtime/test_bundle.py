@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from handcue import Bundle, BundleError, Recognizer
+from handcue import Bundle, BundleError, InputError, Recognizer
 from handcue.exporters import bundle as exporter
 from handcue.model.training.checkpoint import Checkpoint
 from handcue.model.training.finetune.weights import Start
@@ -125,3 +125,8 @@ def test_weights_that_were_changed_are_refused_as_a_start(tmp_path):
     np.savez(folder / "weights.npz", **zeros)
     with pytest.raises(BundleError, match=r"weights\.npz is damaged"):
         Start.load(folder)
+
+
+def test_a_misspelt_threshold_is_refused():
+    with pytest.raises(InputError, match="flor"):
+        Bundle.load().with_thresholds(flor=0.5)

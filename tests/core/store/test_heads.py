@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from handcue import Library, Recognizer, Recording, Source
+from handcue import InputError, Library, Recognizer, Recording, Source
 from handcue.synthetic import perform
 from handcue.teaching.curriculum import Curriculum
+from tests.support.processes import CHECKOUT
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 ATTEMPTS = perform(["swipe_left", "ok", "wave"], seed=9).frames()
@@ -80,3 +81,15 @@ def test_a_set_of_only_none_and_included_labels_is_stored(tmp_path):
         library.include("mine", ["ok", "wave"])
         assert library.teach("mine", "none", takes("wave")).confused_with == ("wave",)
         assert [one.label for one in Recognizer(taught=library["mine"]).detect(ATTEMPTS)] == ["ok"]
+
+
+def test_a_set_serves_any_copy_of_its_bundle_and_no_other(tmp_path):
+    with Library(f"sqlite:///{tmp_path}/sets.db") as library:
+        with pytest.raises(InputError, match="one label or more"):
+            library.teach_many("mine", {})
+        assert not library.outlines
+        library.teach("mine", "flick", takes("swipe_left"))
+        (recognizer := Recognizer()).use(taught := library["mine"])
+    assert recognizer.push_many(ATTEMPTS)[0].label == "flick"
+    with pytest.raises(InputError, match="another bundle"):
+        Recognizer(model=CHECKOUT / "benchmarks/models/shrec21").use(taught)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,11 +11,12 @@ import httpx
 import psutil
 import pytest
 
+from handcue.runtime.bundle import DEFAULT_BUNDLE
 from handcue.server.rest import helper
 from handcue.server.rest.bodies import MAX_SET_OPTIONS_BYTES, SMALL_BYTES
 from handcue.server.settings import Settings
 from handcue.synthetic import perform
-from tests.support.processes import wait_until
+from tests.support.processes import has_ended, wait_until
 from tests.support.servers import START, open_socket, server_process, workers_of
 
 LESSON = {"layout": "canonical", "examples": [perform(["circle"]).frames()]}
@@ -68,6 +70,7 @@ def test_a_change_has_reached_open_streams_when_it_is_acknowledged(served):
     assert len(exported.headers.get_list("date")) == 1
     copy = api.post("/sets/copy/import", files={"file": exported.content})
     assert copy.json()["labels"] == ["a/b ?", "ok"]
+    assert api.delete("/sets/copy/").headers["location"] == f"http://{address}/v1/sets/copy"
     assert api.delete("/sets/copy").status_code == 204
     assert api.delete("/sets/copy").json()["code"] == "unknown_set"
 
@@ -90,8 +93,25 @@ def test_if_it_dies_its_call_is_told_and_the_next_gets_another(served):
         wait_until(lambda: any(x.raddr and x.raddr.port == port for x in process.net_connections()))
         child.kill()
         assert (call.result().status_code, call.result().json()["code"]) == (503, "busy")
-    wait_until(lambda: not workers_of(process))
+    wait_until(lambda: has_ended(child))
     assert labels_in(api.post("/detect", content=LONG)) == SCRIPT
+
+
+@pytest.mark.parametrize("removed", ["mine/manifest.json", "sets.db"])
+def test_none_starts_that_would_find_other_files_than_the_server_has(tmp_path, removed):
+    mine = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "mine")
+    options = "--model", str(mine), "--store", f"sqlite:///{tmp_path}/sets.db"
+    with (
+        (tmp_path / "log").open("w") as log,
+        server_process(*options, log=log) as (process, address),
+    ):
+        (tmp_path / removed).unlink()
+        if removed == "sets.db":
+            wait_until(lambda: "Recognition goes on" in (tmp_path / "log").read_text())
+        httpx.get(f"http://{address}/v1/check?set=a&label=b")
+        assert labels_in(httpx.post(f"http://{address}/v1/detect", content=LONG)) == SCRIPT
+        assert not workers_of(process)
+    assert not (tmp_path / removed).exists()
 
 
 def linger(settings, listener):

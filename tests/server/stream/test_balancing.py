@@ -2,13 +2,14 @@
 
 import json
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
 
 from handcue.synthetic import perform
-from tests.support.processes import wait_until
+from tests.support.processes import has_ended, wait_until
 from tests.support.servers import (
     END,
     metrics,
@@ -69,9 +70,20 @@ def test_a_worker_that_is_killed_is_passed_over_and_its_successor_is_filled(crew
     process, address, wait_for_starts = crew
     wait_until(lambda: metrics(address)["handcue_streams"] == 0)
     (victim := workers_of(process)[0]).kill()
-    wait_until(lambda: victim not in workers_of(process))
+    wait_until(lambda: has_ended(victim))
     with ExitStack() as stack:
         clients = crowd(address, 8, stack)
         wait_for_starts(N_WORKERS + 1)
         clients += crowd(address, 7, stack)
         assert shares(process, clients) == [5] * N_WORKERS
+
+
+def test_a_worker_that_hangs_is_passed_over(crew):
+    process, address, _ = crew
+    (hung := workers_of(process)[0]).suspend()
+    try:
+        time.sleep(2)
+        with ExitStack() as stack:
+            assert shares(process, crowd(address, 6, stack))[0] == 0
+    finally:
+        hung.resume()

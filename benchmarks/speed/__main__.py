@@ -136,7 +136,7 @@ def _draw(outcomes: dict[int, Outcome], path: Path) -> None:
 def recognition(plan: Plan, _: Server) -> Iterator[Row]:
     for name, n_streams, seconds in (
         (f"{N_BATCHED} streams batched", N_BATCHED, 1),
-        ("a single stream", 1, 5),
+        ("a single stream", 1, round(10 * plan.seconds)),
     ):
         times = recognition_us(n_streams, seconds, 1 + plan.n_rounds)
         ours = times.pop(OURS)

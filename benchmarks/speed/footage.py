@@ -42,8 +42,9 @@ class Footage:
             )
         ]
 
-    def binary_frames(self, seconds: float, take: int = 0) -> list[bytes]:
-        recording = self.recording(seconds, take)
+    def binary_frames(self, seconds: float, take: int = 0, n_rounds: int = 1) -> list[bytes]:
+        joints = np.concatenate([self.cut(seconds, take)] * n_rounds)
+        recording = Recording.from_rate(self.source, joints, FPS)
         rows = np.frombuffer(recording.packed, np.uint8).reshape(recording.n_frames, -1)
         return [row.tobytes() for row in rows]
 

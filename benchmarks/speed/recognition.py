@@ -43,7 +43,8 @@ def _engine_player(
     """From packed frames to events. A lone stream is advanced at every frame, as a server does."""
     engine = Engine(bundle)
     streams = [engine.open(footage().source, DetectorOptions()) for _ in range(n_streams)]
-    scripts = [footage().binary_frames(seconds * n_rounds, take) for take in range(n_streams)]
+    # Each round is the same movement, since a hand at rest costs less.
+    scripts = [footage().binary_frames(seconds, take, n_rounds) for take in range(n_streams)]
     instants = zip(*scripts, strict=True)
     together = 1 if n_streams == 1 else FRAMES_PER_DECISION
 

@@ -11,15 +11,11 @@ from typing import Any
 
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import extending, types
-from numba.core import cgutils, config
-from numba.core.codegen import get_host_cpu_features
+from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-# Numba makes its settings as it is imported, where no type checker sees them.
-_ASKED = vars(config)["CPU_FEATURES"]
-_FEATURES = get_host_cpu_features() if _ASKED is None else _ASKED  # type: ignore[no-untyped-call]
-# One register of float32. In two, most lanes would idle for a lone stream's five matrices.
-LANES = 16 if "+avx512f" in _FEATURES else 8
+# One AVX-512 register of float32.
+LANES = 16
 
 # Numba's annotations count the typing context as an argument, which callers do not pass.
 intrinsic: Callable[..., Any] = extending.intrinsic

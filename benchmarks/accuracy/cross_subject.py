@@ -36,7 +36,7 @@ def main() -> None:
         run = train(recipe, path, options.device, resume=True)
         folds.append((Bundle(name, run.manifest, run.network().graphs()), dataset(name)))
     print("floor  patience  detection / false positives / delay")
-    for floor, patience in product((0.7, 0.8, 0.85, 0.9), (0.05, 0.09, 0.12, 0.17, 0.22)):
+    for floor, patience in product((0.7, 0.8, 0.85, 0.9), (0.05, 0.09, 0.12, 0.14, 0.17, 0.22)):
         tally = Tally()
         for bundle, data in folds:
             tried = bundle.with_thresholds(floor=floor, patience=patience)

@@ -31,9 +31,9 @@ CROSS_SUBJECT_THRESHOLDS = Thresholds(
     critical=0.5, closing_steps=3, floor=0.85, evidence=0, patience=0.09
 )
 # For a network that has seen synthetic hands too, on the same people. That script has the grid of
-# `floor` and `patience`; the other two were tried one by one.
+# `floor` and `patience`; the others were tried one by one.
 SHREC22_THRESHOLDS = CROSS_SUBJECT_THRESHOLDS.model_copy(
-    update={"patience": 0.12, "critical": 0.7, "late_lead": 0.25}
+    update={"patience": 0.14, "critical": 0.7, "late_lead": 0.25, "stroke_pace": 0.3}
 )
 # Chosen on the people whom the default leaves out: benchmarks/accuracy/operating_point.py.
 DEFAULT_THRESHOLDS = Thresholds(

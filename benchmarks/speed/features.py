@@ -31,6 +31,7 @@ from benchmarks.speed.processes import (
     running,
 )
 from handcue import Bundle, InputError, Library, Recognizer, Recording, Source
+from handcue.arrays import Array
 from handcue.classification import classify
 from handcue.cli.client import Endpoint, stream_events
 from handcue.detector.options import DetectorOptions
@@ -104,7 +105,7 @@ def _over(seconds: float) -> Callable[..., Case]:
 def library(setting: Setting, scale: int) -> Iterator[Case]:
     layout, frames = footage().source.layout, footage().frames(RECORDING_S * scale)
     recognizer, case = Recognizer(layout), _over(RECORDING_S * scale)
-    yield case("push, frame by frame", lambda: [*map(recognizer.push, frames), recognizer.end()])
+    yield case("push, frame by frame", _push_each, recognizer, frames)
     yield case("push_many", lambda: (recognizer.push_many(frames), recognizer.end()))
     yield case("detect", recognizer.detect, frames)
     yield case("detect, raw Leap frames", Recognizer("leap").detect, _leap_frames(scale))
@@ -135,6 +136,39 @@ def socket(setting: Setting, scale: int) -> Iterator[Case]:
     yield case("binary, many frames to a message", lambda: list(stream_events(*sent)))
 
 
+def interaction(setting: Setting, scale: int) -> Iterator[Case]:
+    """With two hands in view throughout."""
+    seconds, source = RECORDING_S * scale, footage().source
+    case, both = _over(seconds), _two_hands(footage().cut(seconds), footage().cut(seconds, 1))
+    recording, start = Recording.from_rate(source, both, FPS), {"layout": source.layout}
+    frames, binary = [*recording.frames()], [*recording.packed_frames()]
+    ways: dict[str, dict[str, Any]] = {
+        "two hands": {},
+        "updates": {"updates": True},
+        "engage and hold_ms": {"engage": {"label": "ok"}, "hold_ms": 700},
+        "spread and squeeze": {"also": ["spread", "squeeze"]},
+    }
+    for name, options in ways.items():
+        yield case(f"{name}, push", _push_each, Recognizer(source.layout, **options), frames)
+        yield case(f"{name}, socket", setting.stream, start | options, binary, False)
+        if name != "updates":
+            body = compact(start | options | {"frames": frames})
+            yield case(f"{name}, REST", setting.rest, "/v1/detect", body)
+    changes = [compact({"type": "configure", "cooldown_ms": ms}) for ms in range(50 * scale)]
+    yield Case("configure", len(changes), "messages", partial(setting.stream, start, changes, True))
+
+
+def _two_hands(first: Array, second: Array) -> Array:
+    """Far apart, in the units of either kind of footage."""
+    return np.stack([first, np.add(second, (1, 0, 0))], 1)
+
+
+def _push_each(recognizer: Recognizer, frames: list[dict[str, Any]]) -> None:
+    for frame in frames:
+        recognizer.push(frame)
+    recognizer.end()
+
+
 def cli(setting: Setting, scale: int) -> Iterator[Case]:
     handcue, case = partial(output_of, *HANDCUE), _over(RECORDING_S * scale)
     long, clip = (setting.file(footage().body(s * scale)) for s in (RECORDING_S, CLIP_S))
@@ -157,6 +191,11 @@ def taught(setting: Setting, scale: int) -> Iterator[Case]:
     ):
         yield Case(f"teach a label, {how}", len(examples), "examples", call)
 
+    joints = (perform(["circle"], seed=seed).joints for seed in range(len(examples)))
+    pairs = [Recording.from_rate(Source.canonical(), _two_hands(x, x), FPS) for x in joints]
+    what = "teach a two-handed label, library"
+    yield Case(what, len(pairs), "examples", lambda: library.teach(_new_name(), "a", pairs))
+
     name, n_labels = _taught_set(library, scale), N_LABELS * scale
     layout, exported = footage().source.layout, library.export(name)
     recognizer, frames = Recognizer(layout, taught=library[name]), footage().frames(RECORDING_S)
@@ -166,7 +205,7 @@ def taught(setting: Setting, scale: int) -> Iterator[Case]:
         ("import, REST", lambda: setting.rest(f"/v1/sets/{_new_name()}/import", exported)),
         ("classify a clip, library", recognizer.classify, footage().frames(CLIP_S)),
         (f"detect in {RECORDING_S} s, library", recognizer.detect, frames),
-        (f"push {RECORDING_S} s", lambda: [*map(recognizer.push, frames), recognizer.end()]),
+        (f"push {RECORDING_S} s", _push_each, recognizer, frames),
     ):
         yield Case(what, n_labels, "labels", partial(*call))
 
@@ -246,8 +285,16 @@ def _files(seconds: float) -> dict[str, bytes]:
     joints, table, array = footage().cut(seconds), io.BytesIO(), io.BytesIO()
     np.savetxt(table, joints.reshape(len(joints), -1), f"%.{DECIMALS}f", ",")
     np.save(array, joints)
-    lines = b"\n".join(map(compact, footage().frames(seconds)))
-    return {"JSON Lines": lines, "CSV": table.getvalue(), ".npy": array.getvalue()}
+    numbers = np.indices(joints.shape[:2]).reshape(2, -1).T
+    rows, header = np.column_stack([numbers, joints.reshape(-1, 3)]), "frame,joint,x,y,z"
+    formats = ["%d"] * 2 + [f"%.{DECIMALS}f"] * 3
+    np.savetxt(long := io.BytesIO(), rows, formats, ",", header=header, comments="")
+    return {
+        "JSON Lines": b"\n".join(map(compact, footage().frames(seconds))),
+        "CSV": table.getvalue(),
+        "CSV of a joint to a row": long.getvalue(),
+        ".npy": array.getvalue(),
+    }
 
 
 @cache
@@ -278,7 +325,8 @@ def _cpu_ms(setting: Setting, case: Case, budget_s: float) -> float:
 
 
 PARTS = {
-    part.__name__: part for part in (library, rest, socket, cli, taught, papers, loading, training)
+    part.__name__: part
+    for part in (library, rest, socket, interaction, cli, taught, papers, loading, training)
 }
 
 

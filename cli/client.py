@@ -14,6 +14,7 @@ from pydantic import Field, TypeAdapter
 from pydantic_core import from_json, to_json
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+from websockets.frames import CloseCode
 
 from handcue.classification import Classification
 from handcue.detector.events import Event
@@ -106,7 +107,9 @@ def converse(
                     yield _EVENT.validate_python(message)
             runner.get_loop().run_until_complete(sending)
         except ConnectionClosed as error:
-            raise HandcueError("disconnected", f"The stream was cut short: {error}.") from None
+            has_stopped = error.rcvd and error.rcvd.code == CloseCode.SERVICE_RESTART
+            cause = "the server is stopping" if has_stopped else error
+            raise HandcueError("disconnected", f"The stream was cut short: {cause}.") from None
         finally:
             if sending:
                 sending.cancel()

@@ -20,8 +20,9 @@ async def send_frames(socket, frames):
 
 async def main(path, layout, url="ws://127.0.0.1:8000/v1/stream"):
     frames = Path(path).read_text().splitlines()
+    start = json.loads(frames.pop(0)) if frames and '"start"' in frames[0] else {"type": "start"}
     async with connect(url) as socket:
-        await socket.send(json.dumps({"type": "start", "layout": layout}))
+        await socket.send(json.dumps(start | {"layout": layout}))
         if (answer := json.loads(await socket.recv()))["type"] == "error":
             sys.exit(answer["message"])
         sending = asyncio.create_task(send_frames(socket, frames))

@@ -4,14 +4,12 @@ python -m handcue.warming
 """
 
 import logging
-import os
-import signal
 from collections.abc import Callable, Sequence
-from multiprocessing import get_context
 from threading import Event, Thread, main_thread
 
 import numpy as np
 
+from handcue.background import in_background
 from handcue.classification import classify
 from handcue.compiling import HAS_NUMBA, interpreted_elsewhere
 from handcue.detector.options import DetectorOptions
@@ -26,7 +24,6 @@ from handcue.teaching.example import Example
 from handcue.teaching.outline import outlines
 from handcue.teaching.taught_set import TaughtSet
 
-_NICENESS = 10
 _log = logging.getLogger("handcue")
 
 
@@ -46,7 +43,7 @@ def warm(bundles: Sequence[Bundle], teacher: Bundle | None = None) -> None:
 def without_waiting(warming: Callable[[], None]) -> None:
     """Do the `warming`. What it would have to compile runs as plain Python until that is done.
 
-    This may spawn a process, so the program's main module must be safe to import.
+    This may start a process `in_background`.
     """
     if not HAS_NUMBA:
         return warming()
@@ -65,12 +62,6 @@ def without_waiting(warming: Callable[[], None]) -> None:
         has_begun = Event()
         Thread(target=_load_once_compiled, args=(warming, has_begun), daemon=True).start()
         has_begun.wait()
-
-
-def lower_priority(pid: int) -> None:
-    """Have the system put live streams before this process."""
-    if hasattr(os, "setpriority"):
-        os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS)
 
 
 def _blank_head(teacher: Bundle, recording: Recording) -> TaughtHead:
@@ -95,10 +86,7 @@ def _load_once_compiled(warming: Callable[[], None], has_begun: Event) -> None:
     with interpreted_elsewhere():
         has_begun.set()
         # In this process, the compiler would hold the interpreter's lock, and keep its memory.
-        compiler = get_context("spawn").Process(target=_compile_silently, daemon=True)
-        compiler.start()
-        lower_priority(compiler.pid or 0)
-        compiler.join()
+        in_background(_compile_silently).join()
         # This process ends the compiler as it exits.
         if main_thread().is_alive():
             warming()
@@ -106,7 +94,6 @@ def _load_once_compiled(warming: Callable[[], None], has_begun: Event) -> None:
 
 
 def _compile_silently() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     _log.disabled = True
     _compile()
 

@@ -59,6 +59,7 @@ def create_app(
         app.add_middleware(SlowCalls, helper, sets)
     app.add_middleware(BodyGuard)
     app.add_middleware(AccessGuard, settings)
+    answer_faults(app)
     app.add_middleware(
         CORSMiddleware,
         allow_origins=settings.allow_origin,
@@ -67,7 +68,6 @@ def create_app(
         allow_headers=["*"],
         allow_private_network=True,
     )
-    answer_faults(app)
     app.include_router(rest_router(sets))
     app.include_router(teaching_router(sets))
     app.include_router(probes_router(admission, batchers))

@@ -1,5 +1,6 @@
 """Gives every fault one shape, on the socket and on REST."""
 
+from asyncio import CancelledError
 from collections.abc import Mapping
 from http import HTTPStatus
 
@@ -8,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from handcue.detector.events import Fault
 from handcue.errors import HandcueError, InputError, describe
@@ -50,7 +52,33 @@ def refusal(error: InputError) -> Response:
     return _response(_STATUSES.get(error.code, HTTPStatus.UNPROCESSABLE_ENTITY), fault_of(error))
 
 
+class _CutShort:
+    """uvicorn cancels a call that outlasts its shutdown, and would answer with a bare 500."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        has_answered = False
+
+        async def answer(message: Message) -> None:
+            nonlocal has_answered
+            has_answered = True
+            await send(message)
+
+        try:
+            await self._app(scope, receive, answer)
+        except CancelledError:
+            if not has_answered:
+                error = InputError("stopping", "The server is stopping. Call again.")
+                await refusal(error)(scope, receive, send)
+
+
 def answer_faults(app: FastAPI) -> None:
+    app.add_middleware(_CutShort)
+
     @app.exception_handler(InputError)
     async def bad_input(request: Request, error: InputError) -> Response:
         return refusal(error)

@@ -96,9 +96,6 @@ def _sharing_streams(app: FastAPI, admission: Admission) -> AbstractAsyncContext
 
 def _serve_as_helper(settings: Settings, listener: socket.socket) -> None:
     _stop_with_parent()
-    if os.name == "posix":
-        # Ctrl-C is for its parent, which gives the calls under way some time.
-        os.setpgrp()
     logging.config.dictConfig(log_config(settings.log_format))
     app = _lasting(create_app(settings, Sets.load(settings)))
     # Its parent logs each call, and adds these headers.

@@ -174,7 +174,7 @@ class Store:
 
 
 def existing_set(name: str) -> InputError:
-    advice = "Import under another name, or ask to replace it."
+    advice = "Import under another name, or replace it: --replace, or `replace=true`."
     return InputError("set_exists", f"The set {name!r} exists. {advice}")
 
 

@@ -9,7 +9,6 @@ import secrets
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
-from multiprocessing import get_context
 from threading import Thread
 from typing import TYPE_CHECKING
 
@@ -18,13 +17,13 @@ from fastapi import Request, Response
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from handcue.background import in_background
 from handcue.errors import HandcueError, InputError
 from handcue.server.faults import refusal
 from handcue.server.observability.logs import log
 from handcue.server.rest.bodies import SMALL_BYTES
 from handcue.server.sets import Sets
 from handcue.server.settings import Settings
-from handcue.warming import lower_priority
 
 if TYPE_CHECKING:
     import httpx
@@ -45,11 +44,8 @@ class _Process:
         key = secrets.token_hex(20)
         own = {"api_key": key, "recognition_key": None, "no_auth": False}
         with socket.create_server(("127.0.0.1", 0)) as listener:
-            arguments = settings.model_copy(update=own), listener
-            self._process = get_context("spawn").Process(target=serve, args=arguments, daemon=True)
-            self._process.start()
+            self._process = in_background(serve, settings.model_copy(update=own), listener)
             port = listener.getsockname()[1]
-        lower_priority(self._process.pid or 0)
         self.url = httpx.URL(f"http://127.0.0.1:{port}")
         self.key_header = b"authorization", f"Bearer {key}".encode()
         # A connection that is kept might be closed just as a call is sent on it.

@@ -64,10 +64,10 @@ def frames():
     return perform(SCRIPT).frames()
 
 
-@pytest.fixture
-def frames_file(frames, tmp_path):
+@pytest.fixture(params=[[], [{"type": "start", "layout": "canonical"}]], ids=["bare", "saved"])
+def frames_file(request, frames, tmp_path):
     file = tmp_path / "frames.jsonl"
-    file.write_text("\n".join(map(json.dumps, frames)))
+    file.write_text("\n".join(map(json.dumps, [*request.param, *frames])))
     return file
 
 

@@ -1,11 +1,22 @@
 import json
+import os
 import signal
+import socket
+from http.client import HTTPResponse
 
 import httpx
 import pytest
 
 from handcue.synthetic import perform
-from tests.support.servers import open_socket, refusal, server_process, started, until_closed
+from tests.support.processes import has_ended, wait_until
+from tests.support.servers import (
+    open_socket,
+    refusal,
+    server_process,
+    started,
+    until_closed,
+    workers_of,
+)
 
 
 @pytest.mark.parametrize(
@@ -33,3 +44,26 @@ def test_a_signal_flushes_gestures_and_closes_with_1012(tmp_path, workers, stop)
                 assert refusal(late) == ("stopping", 1012)
         assert process.wait(20) == 0
     assert not list(tmp_path.glob("handcue-*"))
+
+
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_ctrl_c_as_the_helper_starts_gives_its_call_time_and_no_traceback(tmp_path, is_finished):
+    store = f"sqlite:///{tmp_path}/sets.db"
+    body = json.dumps({"include": ["ok"]}).encode()
+    head = f"PUT /v1/sets/a HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+    with (
+        (tmp_path / "log").open("w") as log,
+        server_process("--store", store, log=log, preexec_fn=os.setsid) as (process, address),
+        socket.create_connection(address.split(":"), 60) as link,
+    ):
+        link.sendall(head.encode() + body[: None if is_finished else 3])
+        wait_until(lambda: workers_of(process))
+        (helper,) = workers_of(process)
+        os.killpg(process.pid, signal.SIGINT)
+        (answer := HTTPResponse(link)).begin()
+        outcome = json.load(answer).get("code", "done")
+        assert process.wait(60) == 0
+    # On a busy machine, the helper may not start in time.
+    assert outcome in (("done", "stopping") if is_finished else ("stopping",))
+    assert has_ended(helper)
+    assert "Traceback" not in (tmp_path / "log").read_text()

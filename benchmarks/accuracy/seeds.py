@@ -27,7 +27,7 @@ def figures(name: str, seed: int) -> dict[str, float]:
     torch.manual_seed(seed)
     with torch.no_grad():
         untrained = (task := recipe.task(torch.device("cpu"))).validate(task.network.eval())
-    bundle, clips = Bundle.load(folder), dataset(recipe.dataset).load("test")
+    bundle, clips = Bundle.load(folder), dataset(recipe.merged_to or recipe.dataset).load("test")
     labels = [classify(bundle, clip.recording, DetectorOptions()).label for clip in clips]
     return {
         "validation, untrained": untrained["accuracy"],

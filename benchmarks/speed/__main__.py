@@ -56,7 +56,7 @@ class Plan:
     seconds: float = 3
     n_rounds: int = 3
     long_minutes: float = 10
-    busy_seconds: float = 90
+    busy_seconds: float = 75  # the load answers no pings, and is dropped for that after 80
 
 
 QUICK = {"crowd": 20, "loads": (1, 20), "n_rounds": 1, "long_minutes": 0.2}
@@ -258,9 +258,9 @@ PARTS = {
         kernel,
         other_cpus,
         rest,
-        interference,
         first_start,
         footprint,
+        interference,  # last, since it leaves sets in the store
     )
 }
 

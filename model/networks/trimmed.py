@@ -1,6 +1,7 @@
 """Our network for trimmed clips: convolutions and attention in time, then SPD pooling."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +10,7 @@ from torch.nn import functional
 from handcue.hands.joints import KNUCKLES, TIPS, WRIST, knuckle_distances
 from handcue.model.networks.blocks import POOLINGS, NormedLinear, Pooling, TemporalBlock
 from handcue.model.networks.features import HandFeatures
-from handcue.model.networks.network import ClipNetwork
+from handcue.model.networks.network import ClipNetwork, GraphSpec
 
 _N_CONTEXT = 3 * 3 + 2
 
@@ -69,6 +70,7 @@ class TrimmedNetwork(ClipNetwork):
     """`members` small encoders, each taught alone, vote with their logits.
 
     Given the `mirror_columns` that each score has in a mirror, they vote on the mirror image too.
+    Its graph adds each score to the column of `merged_columns`, if there are any.
     """
 
     def __init__(
@@ -85,9 +87,10 @@ class TrimmedNetwork(ClipNetwork):
         dropout: float = 0.1,
         head_dropout: float = 0.3,
         mirror_columns: Sequence[int] = (),
+        merged_columns: Sequence[int] = (),
     ) -> None:
         super().__init__(n_frames, has_none)
-        self.mirror_columns = list(mirror_columns)
+        self.mirror_columns, self.merged_columns = list(mirror_columns), list(merged_columns)
         self.features = HandFeatures()
         encoders = [
             ClipEncoder(width, dilations, attention, groups, pooling, dropout)
@@ -119,3 +122,20 @@ class TrimmedNetwork(ClipNetwork):
         both = torch.cat([joints, torch.cat([-joints[..., :1], joints[..., 1:]], -1)])
         scores = super().forward(both, seconds.repeat(2)).reshape(2, -1, len(self.mirror_columns))
         return (scores[0] + scores[1][:, self.mirror_columns]) / 2
+
+    def graphs(self) -> dict[str, GraphSpec]:
+        spec = super().graphs()["clip"]
+        return {"clip": replace(spec, module=_Merged(self)) if self.merged_columns else spec}
+
+
+class _Merged(nn.Module):
+    merging: Tensor
+
+    def __init__(self, network: TrimmedNetwork) -> None:
+        super().__init__()
+        self.network = network
+        columns = torch.tensor(network.merged_columns)
+        self.register_buffer("merging", functional.one_hot(columns).float())
+
+    def forward(self, joints: Tensor, seconds: Tensor) -> Tensor:
+        return self.network(joints, seconds) @ self.merging

@@ -113,7 +113,8 @@ RECIPES: dict[str, Recipe] = {
     "shrec21": _CONTEST.model_copy(update={"labels": SHREC21_LABELS, "data": {"shrec21": 1}}),
     **{
         f"shrec17-{n_classes}": ClipRecipe(
-            dataset=name,
+            dataset="shrec17-28",
+            merged_to=merged_to,
             n_frames=37,
             network={"members": 2, "width": 96, "groups": 10, "dropout": 0, "head_dropout": 0.4},
             refit_from=0.4,
@@ -127,7 +128,7 @@ RECIPES: dict[str, Recipe] = {
             batch_size=128,
             validations=10,
         )
-        for n_classes, name in ((14, "shrec17"), (28, "shrec17-28"))
+        for n_classes, merged_to in ((14, "shrec17"), (28, None))
     },
     **PAPER_RECIPES,
     # Needs no data and takes seconds: for trying the commands, not for use.

@@ -17,7 +17,7 @@ MODELS = CHECKOUT / "benchmarks" / "models"
 
 @pytest.mark.parametrize(
     ("model", "name", "accuracy"),
-    [("shrec17-14", "shrec17", 0.9595), ("shrec17-28", "shrec17-28", 0.9417)],
+    [("shrec17-14", "shrec17", 0.9643), ("shrec17-28", "shrec17-28", 0.9452)],
 )
 def test_clip_networks(datasets, model, name, accuracy):
     bundle = Bundle.load(MODELS / model)
@@ -30,19 +30,21 @@ def test_clip_networks(datasets, model, name, accuracy):
 
 
 @pytest.mark.parametrize(
-    ("name", "detection", "false_positives"), [("shrec22", 0.934, 0.078), ("shrec21", 0.937, 0.044)]
+    ("name", "detection", "false_positives"),
+    [("shrec22", 0.955, 0.045), ("shrec22-alone", 0.934, 0.078), ("shrec21", 0.937, 0.044)],
 )
 def test_stream_networks(datasets, name, detection, false_positives):
-    data = dataset(name)
+    data = dataset(name.removesuffix("-alone"))
     tally = scored(Bundle.load(MODELS / name), data, data.load("test"))
     assert tally.detection_rate == pytest.approx(detection, abs=0.008)
     assert tally.false_positive_score == pytest.approx(false_positives, abs=0.008)
 
 
-@pytest.mark.parametrize("name", ["shrec17-28", "default-clip", "default-stream"])
+@pytest.mark.parametrize("name", ["shrec17-14", "default-clip", "default-stream"])
 def test_the_recipes_train(datasets, tmp_path, name):
     changes = {"steps": 3, "validations": 1, "batch_size": 32, "network": {"width": 8}}
-    if name != "shrec17-28":
+    if name != "shrec17-14":
         changes |= {"synthetic_minutes": 2, "data": {"synthetic": 1, "webcam": 1}}
     recipe = recipe_named(name, changes)
-    assert train(recipe, tmp_path / "run.pt").manifest.labels == recipe.labels
+    labels = dataset("shrec17").labels if name == "shrec17-14" else recipe.labels
+    assert train(recipe, tmp_path / "run.pt").manifest.labels == labels

@@ -25,6 +25,9 @@ from handcue.runtime.manifest import ClipSpec, Manifest
 class ClipRecipe(Recipe):
     has_none: ClassVar[bool] = False
     dataset: str
+    merged_to: str | None = Field(
+        None, description="A data set whose labels the bundle has: these without their last part."
+    )
     rate_hz: float = 30
     n_frames: int = 49
     variation: Variation | None = Field(None, description="None leaves the joints as recorded.")
@@ -35,15 +38,21 @@ class ClipRecipe(Recipe):
     def labels(self) -> tuple[str, ...]:
         return dataset(self.dataset).labels
 
+    @property
+    def reported_labels(self) -> tuple[str, ...]:
+        return dataset(self.merged_to).labels if self.merged_to else self.labels
+
     def build_network(self) -> ClipNetwork:
         labels = self.labels
         twins = [mirrored(label) for label in labels]
         # Only a network taught on both hands, and on every label's twin, can judge a mirror image.
         is_symmetric = self.variation and self.variation.mirrored and set(twins) == set(labels)
         class_ids = [0, *(1 + labels.index(twin) for twin in twins)] if is_symmetric else []
-        return TrimmedNetwork(
-            len(labels), self.n_frames, self.has_none, mirror_columns=class_ids, **self.network
-        )
+        columns = {"mirror_columns": class_ids}
+        if self.merged_to:
+            merged = (self.reported_labels.index(label.rpartition("_")[0]) for label in labels)
+            columns["merged_columns"] = [0, *(1 + index for index in merged)]
+        return TrimmedNetwork(len(labels), self.n_frames, self.has_none, **columns | self.network)
 
     def task(self, device: torch.device) -> "ClipTask":
         return ClipTask(self, device)
@@ -108,7 +117,7 @@ class ClipTask(Task):
     def finish(self, network: ClipNetwork) -> Manifest:
         recipe = self.recipe
         return Manifest(
-            labels=recipe.labels,
+            labels=recipe.reported_labels,
             clip=ClipSpec(rate_hz=recipe.rate_hz, n_frames=recipe.n_frames),
             training={"data": [dataset(recipe.dataset).credit]},
         )

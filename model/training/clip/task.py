@@ -1,7 +1,7 @@
 """Training a network that names one trimmed clip."""
 
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from pydantic import Field
@@ -48,7 +48,7 @@ class ClipRecipe(Recipe):
         # Only a network taught on both hands, and on every label's twin, can judge a mirror image.
         is_symmetric = self.variation and self.variation.mirrored and set(twins) == set(labels)
         class_ids = [0, *(1 + labels.index(twin) for twin in twins)] if is_symmetric else []
-        columns = {"mirror_columns": class_ids}
+        columns: dict[str, Any] = {"mirror_columns": class_ids}
         if self.merged_to:
             merged = (self.reported_labels.index(label.rpartition("_")[0]) for label in labels)
             columns["merged_columns"] = [0, *(1 + index for index in merged)]
